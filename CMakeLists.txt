@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(opscope VERSION 0.1.0 DESCRIPTION "See and debug tensor graphs" LANGUAGES C CXX)
+
+option(OPSCOPE_VIEWER "Build the Qt viewer" ON)
+option(OPSCOPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(OPSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_subdirectory(core)
+foreach(part plugins viewer app resources)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt AND (OPSCOPE_VIEWER OR NOT part STREQUAL viewer))
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(OPSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
+
+# The headers that a backend needs. A plugin links nothing of ours.
+add_library(opscope-plugin INTERFACE)
+add_library(opscope::plugin ALIAS opscope-plugin)
+target_include_directories(opscope-plugin INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_compile_features(opscope-plugin INTERFACE cxx_std_20)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB_RECURSE schemas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.proto)
+set(messages)
+foreach(schema ${schemas})
+  string(REGEX REPLACE "\\.proto$" ".pb" stem ${generated}/${schema})
+  add_custom_command(OUTPUT ${stem}.cc ${stem}.h DEPENDS ${schema} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                     COMMAND protobuf::protoc --cpp_out=${generated} ${schema})
+  list(APPEND messages ${stem}.cc)
+endforeach()
+set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS -w)
+
+opscope_sources(sources opscope)
+add_library(opscope-core STATIC ${sources} ${messages})
+add_library(opscope::opscope ALIAS opscope-core)
+set_target_properties(opscope-core PROPERTIES OUTPUT_NAME opscope)
+set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
+target_include_directories(opscope-core SYSTEM PRIVATE ${generated})
+# OpenBLAS is not linked: it is loaded on the first matrix product (see ops/linear/gemm.cpp).
+target_link_libraries(opscope-core
+  PUBLIC opscope::plugin fmt::fmt Threads::Threads
+  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::XXHASH PkgConfig::LIBZIP PkgConfig::GRAPHVIZ
+          backtrace ${CMAKE_DL_LIBS})
+opscope_warnings(opscope-core)
