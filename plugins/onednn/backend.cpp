@@ -1,0 +1,97 @@
+#include <charconv>
+#include <stdexcept>
+#include <string>
+
+#include "rules.h"
+#include "threads.h"
+
+namespace opscope::onednn {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+int parseThreads(std::string_view text) {
+    int threads = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
+    if (error != std::errc() || end != text.data() + text.size() || threads < 1 || threads > kMostThreads) {
+        throw std::invalid_argument("threads must be a number from 1 to " + std::to_string(kMostThreads) + ", not '" +
+                                    std::string(text) + "'");
+    }
+    return threads;
+}
+
+bool isSupported(const Value& value) {
+    // Many of oneDNN's kernels compute byte offsets in 32 bits.
+    constexpr std::int64_t kMostElements = INT32_MAX / sizeof(float);
+    if (value.elementType() != OPSCOPE_FLOAT32 || !value.hasStaticShape() || value.rank() > DNNL_MAX_NDIMS)
+        return false;
+    std::int64_t count = 1;
+    for (const std::int64_t size : value.shape()) {
+        if (size == 0 || size > kMostElements / count) return false;
+        count *= size;
+    }
+    return true;
+}
+
+class Backend {
+public:
+    static const char* name() { return "onednn"; }
+    static const char* version() { return libraryVersion(); }
+
+    explicit Backend(plugin::Options options) {
+        for (const OpscopeOption& option : options) {
+            if (std::string_view(option.key) != "threads") {
+                throw std::invalid_argument("there is no option '" + std::string(option.key) +
+                                            "'; the only one is 'threads'");
+            }
+            threads_ = parseThreads(option.value);
+        }
+        addConvolutionRules(rules_);
+        addMatmulRules(rules_);
+        addPoolingRules(rules_);
+        addNormRules(rules_);
+        addElementwiseRules(rules_);
+        addMovementRules(rules_);
+    }
+
+    bool claims(const Node& node) const {
+        const auto found = rules_.find(node.op());
+        if (!node.domain().empty() || found == rules_.end() || !node.input(0) || !isSupported(node.output()))
+            return false;
+        const Rule& rule = found->second;
+        for (std::size_t i = 0; i < std::min(node.inputCount(), rule.tensorOperands); ++i) {
+            if (node.input(i) && !isSupported(node.input(i))) return false;
+        }
+        for (std::size_t i = 1; i < node.outputCount(); ++i) {
+            if (node.output(i)) return false;
+        }
+        return !rule.accepts || rule.accepts(node);
+    }
+
+    std::unique_ptr<plugin::Program> compile(const plugin::Unit& unit) const {
+        // A primitive is tuned to the thread count at its creation.
+        const ThreadScope threads(threads_);
+        auto plan = std::make_unique<Plan>(unit, threads_);
+        Lowering lowering(unit, *plan);
+        for (const Node& node : lowering.nodes()) {
+            if (lowering.isLowered(node)) continue;
+            try {
+                rules_.at(node.op()).lower(lowering, node);
+            } catch (const dnnl::error& error) {
+                throw std::runtime_error("oneDNN refused " + std::string(node.op()) + " node #" +
+                                         std::to_string(node.id()) + ": " + error.what());
+            }
+        }
+        plan->finish();
+        return plan;
+    }
+
+private:
+    int threads_ = 1;
+    Rules rules_;
+};
+
+}  // namespace
+}  // namespace opscope::onednn
+
+OPSCOPE_EXPORT_BACKEND(opscope::onednn::Backend)

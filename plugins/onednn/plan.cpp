@@ -1,0 +1,204 @@
+#include "plan.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "threads.h"
+
+namespace opscope::onednn {
+namespace {
+
+constexpr std::size_t kAlignment = 64;
+
+std::size_t aligned(std::size_t bytes) {
+    return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+}  // namespace
+
+Plan::~Plan() {
+    for (const Block& block : blocks_) unit_.reportAllocation(block.kind, -block.bytes, block.value);
+}
+
+BufferId Plan::addBuffer(std::size_t temporaryBytes, float* memory) {
+    buffers_.push_back({temporaryBytes});
+    frame_.buffers.push_back(memory);
+    return buffers_.size() - 1;
+}
+
+float* Plan::allocate(std::size_t bytes, std::int32_t kind, std::uint32_t value) {
+    if (bytes == 0) return nullptr;
+    // Some of oneDNN's kernels load a whole vector at the end of a row.
+    void* memory = std::aligned_alloc(kAlignment, aligned(bytes) + kAlignment);
+    if (!memory) throw std::bad_alloc();
+    blocks_.push_back({{memory, &std::free}, kind, value, static_cast<std::int64_t>(bytes)});
+    unit_.reportAllocation(kind, blocks_.back().bytes, value);
+    return static_cast<float*>(memory);
+}
+
+BufferId Plan::addTemporary(std::size_t bytes) {
+    return addBuffer(aligned(bytes), nullptr);
+}
+
+BufferId Plan::addInput(const Value& value) {
+    const BufferId buffer = addBuffer(0, nullptr);
+    inputs_.emplace_back(value, buffer);
+    addFiniteCheck(plainView(buffer, dimsOf(value)));
+    return buffer;
+}
+
+BufferId Plan::addWeights(std::size_t bytes, const Value& origin) {
+    return addBuffer(0, allocate(bytes, OPSCOPE_MEMORY_WEIGHT, origin.id()));
+}
+
+void Plan::addKernel(const std::string& what, std::vector<std::uint32_t> nodes, std::vector<Operation> operations) {
+    std::string name = what;
+    std::string_view previous;
+    for (const Operation& operation : operations) {
+        if (operation.name != previous) name += (previous.empty() ? " " : ", ") + operation.name;
+        previous = operation.name;
+    }
+    steps_.push_back({Kind::Kernel, std::move(name), std::move(nodes), std::move(operations)});
+}
+
+void Plan::addCopy(const View& from, const View& to) {
+    addKernel("reorder", {}, {copyOperation(from, to)});
+    steps_.back().mayTakeOver = sameLayout(from, to) && buffers_[from.buffer].temporaryBytes > 0;
+}
+
+void Plan::addOffer(const Value& value, const View& view) {
+    addKernel("reorder", {}, {copyOperation(view, plainView(hostMemory_, view.dims))});
+    steps_.back().kind = Kind::Offer;
+    steps_.back().offered = value;
+}
+
+void Plan::addFiniteCheck(const View& view) {
+    const auto check = [view, count = static_cast<std::size_t>(view.count())](Frame& frame) {
+        frame.nonFinite = frame.nonFinite || !allFinite({frame.at(view), count});
+    };
+    steps_.push_back({.kind = Kind::FiniteCheck, .operations = {{"loop", {view.buffer}, check}}});
+}
+
+void Plan::finish() {
+    std::size_t scratchBytes = 0;
+    std::size_t lastAsking = 0;
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+        for (const Operation& operation : steps_[i].operations) {
+            scratchBytes = std::max(scratchBytes, operation.scratchBytes);
+            if (operation.asksNonFinite) lastAsking = i;
+        }
+    }
+    const auto isCheck = [](const Step& step) { return step.kind == Kind::FiniteCheck; };
+    steps_.erase(std::remove_if(steps_.begin() + static_cast<std::ptrdiff_t>(lastAsking), steps_.end(), isCheck),
+                 steps_.end());
+
+    frame_.scratch = allocate(scratchBytes, OPSCOPE_MEMORY_SCRATCH);
+    findLifetimes();
+    placeTemporaries(takeOverCopies());
+    std::erase_if(steps_, [](const Step& step) { return step.mayTakeOver; });
+}
+
+void Plan::findLifetimes() {
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+        for (const Operation& operation : steps_[i].operations) {
+            for (const BufferId id : operation.buffers) {
+                if (!buffers_[id].firstStep) buffers_[id].firstStep = i;
+                buffers_[id].lastStep = i;
+            }
+        }
+    }
+}
+
+/// Returns, for each buffer, the one whose memory it uses. Leaves mayTakeOver set on the copies that are not needed.
+std::vector<BufferId> Plan::takeOverCopies() {
+    std::vector<BufferId> owners(buffers_.size());
+    std::iota(owners.begin(), owners.end(), 0);
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+        if (!steps_[i].mayTakeOver) continue;
+        const std::vector<BufferId>& ends = steps_[i].operations.front().buffers;
+        Buffer& source = buffers_[owners[ends[0]]];
+        steps_[i].mayTakeOver = source.lastStep == i;
+        if (!steps_[i].mayTakeOver) continue;
+        owners[ends[1]] = owners[ends[0]];
+        source.lastStep = buffers_[ends[1]].lastStep;
+    }
+    return owners;
+}
+
+/// First fit in order of first use, which keeps reusing the low addresses that are still in cache.
+void Plan::placeTemporaries(const std::vector<BufferId>& owners) {
+    std::vector<BufferId> pending;
+    for (BufferId id = 0; id < buffers_.size(); ++id) {
+        if (owners[id] == id && buffers_[id].temporaryBytes > 0 && buffers_[id].firstStep) pending.push_back(id);
+    }
+    std::stable_sort(pending.begin(), pending.end(),
+                     [&](BufferId a, BufferId b) { return buffers_[a].firstStep < buffers_[b].firstStep; });
+
+    std::vector<std::size_t> offsets(buffers_.size());
+    std::map<std::size_t, BufferId> live;
+    std::size_t arenaBytes = 0;
+    for (const BufferId id : pending) {
+        const Buffer& buffer = buffers_[id];
+        std::size_t offset = 0;
+        for (auto next = live.begin(); next != live.end();) {
+            const Buffer& other = buffers_[next->second];
+            if (other.lastStep < *buffer.firstStep) {
+                next = live.erase(next);
+                continue;
+            }
+            if (offset + buffer.temporaryBytes <= next->first) break;
+            offset = next->first + other.temporaryBytes;
+            ++next;
+        }
+        live[offset] = id;
+        offsets[id] = offset;
+        arenaBytes = std::max(arenaBytes, offset + buffer.temporaryBytes);
+    }
+
+    float* arena = allocate(arenaBytes, OPSCOPE_MEMORY_VALUE);
+    for (BufferId id = 0; id < buffers_.size(); ++id) {
+        if (buffers_[id].temporaryBytes > 0) frame_.buffers[id] = arena + offsets[owners[id]] / sizeof(float);
+    }
+}
+
+void Plan::run(const plugin::Run& run) {
+    const ThreadScope threads(threads_);
+    frame_.nonFinite = nonFiniteWeights_;
+    for (const auto& [value, buffer] : inputs_) {
+        // Only temporaries are ever written to.
+        frame_.buffers[buffer] = const_cast<float*>(run.input(value).elements<float>().data());
+    }
+    for (const Step& step : steps_) {
+        switch (step.kind) {
+        case Kind::Kernel:
+            runKernel(step, run);
+            break;
+        case Kind::Offer:
+            runOffer(step, run);
+            break;
+        case Kind::FiniteCheck:
+            step.operations.front().run(frame_);
+            break;
+        }
+    }
+}
+
+void Plan::runKernel(const Step& step, const plugin::Run& run) {
+    const plugin::KernelScope kernel = run.kernel(step.name.c_str(), step.nodes);
+    for (const Operation& operation : step.operations) operation.run(frame_);
+}
+
+void Plan::runOffer(const Step& step, const plugin::Run& run) {
+    if (!run.wants(step.offered)) return;
+    frame_.buffers[hostMemory_] = static_cast<float*>(run.output(step.offered));
+    // Handing over an output is part of the model's time; showing a value to the user is not.
+    if (step.offered.isOutput()) {
+        runKernel(step, run);
+    } else {
+        step.operations.front().run(frame_);
+    }
+    run.publish(step.offered);
+}
+
+}  // namespace opscope::onednn

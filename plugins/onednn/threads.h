@@ -1,0 +1,24 @@
+#pragma once
+
+#include <omp.h>
+
+namespace opscope::onednn {
+
+/// Gives oneDNN a number of threads while it lives. Inside a unit they wait for the next kernel by spinning, which is
+/// fastest. Left alone they would spin for milliseconds afterwards too, on the cores that the reference needs next, and
+/// OpenMP reads its waiting policy before this library can set it. So they are dismissed at the end.
+class ThreadScope {
+public:
+    explicit ThreadScope(int threads) { omp_set_num_threads(threads); }
+    ThreadScope(const ThreadScope&) = delete;
+    ThreadScope& operator=(const ThreadScope&) = delete;
+    ~ThreadScope() {
+        omp_pause_resource_all(omp_pause_soft);
+        omp_set_num_threads(previous_);
+    }
+
+private:
+    int previous_ = omp_get_max_threads();
+};
+
+}  // namespace opscope::onednn

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <opscope/runtime/plugin_helper.h>
+
+namespace opscope::onednn {
+
+using plugin::elementCount;
+using plugin::Node;
+using plugin::Value;
+
+using Dims = std::vector<std::int64_t>;
+using BufferId = std::size_t;
+
+/// A layout: the axes from outermost to innermost in memory.
+using Order = std::vector<std::size_t>;
+
+/// Where a float32 tensor lies. A value's view always fills its buffer without gaps, in some order of the axes, so
+/// Transpose and most Reshapes cost nothing. The stride of an axis of size 1 has no meaning.
+struct View {
+    BufferId buffer = 0;
+    Dims dims;
+    Dims strides;             ///< In elements.
+    std::int64_t offset = 0;  ///< In elements.
+
+    std::size_t rank() const { return dims.size(); }
+    std::int64_t count() const { return elementCount(dims); }
+};
+
+Dims dimsOf(const Value& value);
+
+/// The product of dims[first, last).
+std::int64_t product(const Dims& dims, std::size_t first, std::size_t last);
+
+/// An axis that may count from the end; nothing if it is out of range.
+std::optional<std::size_t> axisIn(std::int64_t axis, std::size_t rank);
+
+Order plainOrder(std::size_t rank);
+Order channelsLast(std::size_t rank);
+Order orderOf(const View& view);
+
+View denseView(BufferId buffer, const Dims& dims, const Order& order);
+View plainView(BufferId buffer, const Dims& dims);
+
+bool sameLayout(const View& a, const View& b);
+bool hasOrder(const View& view, const Order& order);
+
+/// Axis i of the result is axis `axes[i]` of `view`.
+View permuted(const View& view, const Order& axes);
+
+/// With NumPy's rule; repeated axes get stride 0.
+View broadcast(const View& view, const Dims& dims);
+
+/// The same elements in the same row-major sequence, or nothing if they would have to move.
+std::optional<View> reshaped(const View& view, const Dims& dims);
+
+/// Rewrites views of one shape with as few axes as possible (at least one), in the memory order of the first.
+void mergeAxes(std::vector<View>& views);
+
+}  // namespace opscope::onednn
