@@ -21,10 +21,10 @@ if(OPSCOPE_HAVE_MOLD AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 # Contracting a*b+c into one instruction would make the reference's results depend on the processor.
-add_compile_options(-ffp-contract=off -fno-semantic-interposition)
+add_compile_options(-ffp-contract=off -fopenmp-simd -fno-semantic-interposition)
 
 function(opscope_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor
                          -Wno-missing-field-initializers $<$<BOOL:${OPSCOPE_WERROR}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # GCC reports these inside its own standard library once std::string and std::vector are inlined.

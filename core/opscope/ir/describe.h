@@ -29,6 +29,9 @@ std::string describeOrigin(const Graph& graph, const Origin& origin);
 /// "Conv 'conv1' (#3), from src/resnet.py:22 in forward", printable.
 std::string describeNode(const Graph& graph, NodeId node);
 
+/// "operand 1 is 'w', float32[8, 3], from src/resnet.py:12 in init", for an error's notes.
+std::string describeOperand(const Graph& graph, std::size_t position, ValueId value, const Type& type);
+
 /// `why`, placed at `node` unless it already names a node. An earlier place becomes a note.
 Diagnostic atNode(Diagnostic why, const Graph& graph, NodeId node);
 

@@ -139,6 +139,15 @@ struct Graph {
     const Function* calledFunction(const Node& node) const;
 };
 
+/// Calls `visit` with each operand that is present, then with each capture. A value may come more than once.
+template <class Visit>
+void forEachRead(const Node& node, const Visit& visit) {
+    for (const ValueId input : node.inputs) {
+        if (input) visit(input);
+    }
+    for (const ValueId captured : node.captures) visit(captured);
+}
+
 /// The blocks that a node has as attributes.
 std::vector<BlockId> subgraphsOf(const Node& node);
 

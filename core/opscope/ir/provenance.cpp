@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include <opscope/base/error.h>
+#include <opscope/base/hash.h>
+#include <opscope/ir/provenance.h>
+
+namespace opscope {
+namespace {
+
+struct FrameHash {
+    std::size_t operator()(const StackFrame& frame) const { return hashBytes(std::as_bytes(std::span(&frame, 1))); }
+};
+
+bool isFrameworkFile(std::string_view path) {
+    for (const std::string_view package :
+         {"-packages/torch/", "-packages/jax/", "-packages/onnxscript/", "/usr/include/"}) {
+        if (path.find(package) != std::string_view::npos) return true;
+    }
+    return path.find("-packages\\torch\\") != std::string_view::npos || path.starts_with('<');
+}
+
+/// The user's own code, then a library of models, then the framework's internals.
+int distanceFromUser(std::string_view path) {
+    return path.empty() ? 3 : isFrameworkFile(path) ? 2 : isLibraryFile(path) ? 1 : 0;
+}
+
+}  // namespace
+
+// Deques keep references valid while more is added.
+struct Provenance::Tables {
+    std::deque<std::string> strings{""};
+    std::unordered_map<std::string_view, StringId> stringIds;
+    std::deque<StackFrame> frames{StackFrame{}};
+    std::vector<StackId> userFrames{0};
+    std::unordered_map<StackFrame, StackId, FrameHash> frameIds;
+    std::deque<Scope> scopes{Scope{}};
+    std::unordered_map<std::uint64_t, ScopeId> scopeIds;
+    std::deque<DebugRecord> records;
+    std::vector<SourceExcerpt> excerpts;
+};
+
+Provenance::Provenance() : tables_(std::make_unique<Tables>()) {}
+
+Provenance::Provenance(const Provenance& other) : tables_(std::make_unique<Tables>(*other.tables_)) {
+    tables_->stringIds.clear();  // The copied keys point into `other`.
+    for (StringId id = 1; id < tables_->strings.size(); ++id) tables_->stringIds.emplace(tables_->strings[id], id);
+}
+
+Provenance::Provenance(Provenance&& other) noexcept = default;
+Provenance& Provenance::operator=(Provenance&& other) noexcept = default;
+Provenance::~Provenance() = default;
+
+Provenance& Provenance::operator=(const Provenance& other) {
+    if (this != &other) *this = Provenance(other);
+    return *this;
+}
+
+StringId Provenance::intern(std::string_view text) {
+    if (text.empty()) return 0;
+    if (const auto found = tables_->stringIds.find(text); found != tables_->stringIds.end()) return found->second;
+    const auto id = static_cast<StringId>(tables_->strings.size());
+    tables_->stringIds.emplace(tables_->strings.emplace_back(text), id);
+    return id;
+}
+
+const std::string& Provenance::text(StringId id) const {
+    return tables_->strings.at(id);
+}
+
+std::size_t Provenance::stringCount() const {
+    return tables_->strings.size();
+}
+
+StackId Provenance::internFrame(const StackFrame& frame) {
+    if (const auto found = tables_->frameIds.find(frame); found != tables_->frameIds.end()) return found->second;
+    const auto id = static_cast<StackId>(tables_->frames.size());
+    const StackId outer = tables_->userFrames.at(frame.caller);
+    const bool better = distanceFromUser(text(frame.file)) <= distanceFromUser(text(tables_->frames[outer].file));
+    tables_->userFrames.push_back(better ? id : outer);
+    tables_->frames.push_back(frame);
+    tables_->frameIds.emplace(frame, id);
+    return id;
+}
+
+StackId Provenance::pushFrame(StackId caller, const SourceLocation& location) {
+    if (!location.isValid()) return caller;
+    return internFrame(
+        {caller, intern(location.file), intern(location.function), location.line, intern(location.text)});
+}
+
+const StackFrame& Provenance::frame(StackId id) const {
+    return tables_->frames.at(id);
+}
+
+std::size_t Provenance::frameCount() const {
+    return tables_->frames.size();
+}
+
+SourceLocation Provenance::location(StackId id) const {
+    const StackFrame& innermost = frame(id);
+    return {text(innermost.function), text(innermost.file), innermost.line, text(innermost.text)};
+}
+
+std::vector<SourceLocation> Provenance::stack(StackId id) const {
+    std::vector<SourceLocation> locations;
+    for (; id != 0; id = frame(id).caller) locations.push_back(location(id));
+    return locations;
+}
+
+ScopeId Provenance::childScope(ScopeId parent, std::string_view name, std::string_view kind) {
+    const StringId nameId = intern(name);
+    const auto [entry, added] = tables_->scopeIds.try_emplace((std::uint64_t{parent} << 32) | nameId,
+                                                              static_cast<ScopeId>(tables_->scopes.size()));
+    if (added) tables_->scopes.push_back({parent, nameId});
+    Scope& child = tables_->scopes[entry->second];
+    if (child.kind == 0) child.kind = intern(kind);
+    return entry->second;
+}
+
+const Scope& Provenance::scope(ScopeId id) const {
+    return tables_->scopes.at(id);
+}
+
+std::size_t Provenance::scopeCount() const {
+    return tables_->scopes.size();
+}
+
+std::string Provenance::scopePath(ScopeId id) const {
+    std::vector<StringId> names;
+    for (; id != 0; id = scope(id).parent) names.push_back(scope(id).name);
+    std::string path;
+    for (auto name = names.rbegin(); name != names.rend(); ++name) {
+        if (name != names.rbegin()) path += '/';
+        path += text(*name);
+    }
+    return path;
+}
+
+DebugId Provenance::add(DebugRecord record) {
+    std::erase(record.parents, DebugId{0});
+    for (const DebugId parent : record.parents) {
+        if (parent > recordCount()) {
+            fail("provenance record " + std::to_string(parent) + " does not exist",
+                 "take a parent record from the same graph");
+        }
+    }
+    tables_->records.push_back(std::move(record));
+    return recordCount();
+}
+
+const DebugRecord& Provenance::record(DebugId id) const {
+    return tables_->records.at(id - 1);
+}
+
+DebugRecord& Provenance::record(DebugId id) {
+    return tables_->records.at(id - 1);
+}
+
+std::size_t Provenance::recordCount() const {
+    return tables_->records.size();
+}
+
+std::vector<DebugId> Provenance::chain(DebugId id) const {
+    if (id == 0) return {};
+    std::vector<DebugId> found{id};
+    std::unordered_set<DebugId> seen{id};
+    for (std::size_t next = 0; next < found.size(); ++next) {
+        for (const DebugId parent : record(found[next]).parents) {
+            if (seen.insert(parent).second) found.push_back(parent);
+        }
+    }
+    return found;
+}
+
+Origin Provenance::origin(DebugId id) const {
+    Origin found;
+    bool scopeInferred = false;
+    bool stackInferred = false;
+    while (id != 0) {
+        const DebugRecord& current = record(id);
+        if (found.scope == 0 && current.scope != 0) {
+            found.scope = current.scope;
+            scopeInferred = current.inferred;
+        }
+        if (current.stack != 0) {
+            found.stack = current.stack;
+            stackInferred = current.inferred;
+        }
+        // A parent is older, so has a smaller id; the test keeps an edited record from making a loop.
+        id = !current.parents.empty() && current.parents.front() < id ? current.parents.front() : 0;
+    }
+    found.userFrame = tables_->userFrames.at(found.stack);
+    found.inferred = scopeInferred || stackInferred;
+    return found;
+}
+
+std::vector<SourceExcerpt>& Provenance::excerpts() {
+    return tables_->excerpts;
+}
+
+const std::vector<SourceExcerpt>& Provenance::excerpts() const {
+    return tables_->excerpts;
+}
+
+bool isLibraryFile(std::string_view path) {
+    for (const std::string_view folder : {"site-packages", "dist-packages", "/lib/python"}) {
+        if (path.find(folder) != std::string_view::npos) return true;
+    }
+    return path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") || path.starts_with('<');
+}
+
+}  // namespace opscope
