@@ -11,6 +11,16 @@ struct Point {
     bool operator==(const Point&) const = default;
 };
 
+/// The point at `t`, from 0 to 1, along the cubic Bézier with the four points that start at `curve`.
+inline Point pointOnCurve(const Point* curve, double t) {
+    const double u = 1 - t;
+    const auto blend = [&](double Point::* axis) {
+        return u * u * (u * curve[0].*axis + 3 * t * curve[1].*axis) +
+               t * t * (3 * u * curve[2].*axis + t * curve[3].*axis);
+    };
+    return {blend(&Point::x), blend(&Point::y)};
+}
+
 struct Rect {
     double x = 0;
     double y = 0;

@@ -34,8 +34,8 @@ struct Group {
     GroupKind kind = GroupKind::Root;
     GroupId parent;           ///< None for the root. A parent's id is smaller than its children's.
     std::uint32_t depth = 0;  ///< The root's is 0.
-    std::string name;         ///< Within the parent: "layer1", "then_branch", "part 2". Not yet made printable.
-    std::string detail;       ///< The module's class or the node's op, or empty. Not yet made printable.
+    std::string name;         ///< Within the parent: "layer1", "If", "then_branch", "part 2". Not yet made printable.
+    std::string detail;       ///< The module's class or the node's name, or empty. Not yet made printable.
     ScopeId scope = 0;        ///< Of a Scope group.
     NodeId node;              ///< Of a Control, Subgraph or Function group: the node that owns or calls the block.
     BlockId block;            ///< Of a Root, Subgraph or Function group.

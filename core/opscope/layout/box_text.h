@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <opscope/ir/graph.h>
+#include <opscope/layout/layout.h>
+
+namespace opscope {
+
+/// The character cells that valid UTF-8 takes: two for East Asian characters and emoji, else one.
+std::size_t cellsOf(std::string_view text);
+
+/// `text` made printable, with its middle replaced by an ellipsis if it would take more than `cells`.
+std::string elided(std::string_view text, std::size_t cells);
+
+/// Makes boxes at the origin, each with its text and the least size that holds it.
+class BoxWriter {
+public:
+    BoxWriter(const Graph& graph, const GraphTypes& types, const Hierarchy& hierarchy, const LayoutOptions& options)
+        : graph_(graph), types_(types), hierarchy_(hierarchy), options_(options) {}
+
+    /// Whether a value is a line in its readers' boxes, and not an edge.
+    bool isFolded(ValueId value) const;
+
+    Box node(NodeId id) const;
+    Box group(GroupId id, bool open) const;
+
+    /// An Input or Output for `value`. `source` is the value that feeds it, if any.
+    Box terminal(BoxKind kind, ValueId value, ValueId source) const;
+
+    static Box stub(ValueId value, std::string_view text);
+
+    /// "1×64×56×56", or empty if nothing is known.
+    std::string shapeOf(ValueId value) const;
+
+private:
+    void addAttributes(Box& box, const Node& node) const;
+    void addWeight(Box& box, std::string_view role, ValueId value) const;
+
+    const Graph& graph_;
+    const GraphTypes& types_;
+    const Hierarchy& hierarchy_;
+    const LayoutOptions& options_;
+};
+
+}  // namespace opscope
