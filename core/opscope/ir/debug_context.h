@@ -16,6 +16,9 @@ class Provenance;
 
 /// A line of this program. Unlike a SourceLocation it owns no text, so making one costs nothing.
 struct CallSite {
+    /// Not an aggregate, so that `{"forward", "net.py", 12}` can only mean a SourceLocation, which copies its text.
+    constexpr CallSite() = default;
+
     const char* file = "";
     const char* function = "";
     std::uint32_t line = 0;
@@ -24,7 +27,11 @@ struct CallSite {
     /// through nested default arguments in every version of GCC and Clang, which std::source_location does not.
     static constexpr CallSite here(const char* inFile = __builtin_FILE(), const char* inFunction = __builtin_FUNCTION(),
                                    std::uint32_t atLine = __builtin_LINE()) {
-        return {inFile, inFunction, atLine};
+        CallSite site;
+        site.file = inFile;
+        site.function = inFunction;
+        site.line = atLine;
+        return site;
     }
 };
 
