@@ -1,7 +1,13 @@
 #include <opscope/ops/families.h>
+#include <opscope/ops/reduce/register.h>
 
 namespace opscope {
 
-void registerReduceOps(OpRegistry& /*ops*/) {}
+void registerReduceOps(OpRegistry& registry) {
+    registerReductions(registry);
+    registerArgExtrema(registry);
+    registerSoftmaxes(registry);
+    registerNormalisations(registry);
+}
 
 }  // namespace opscope

@@ -1,0 +1,263 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opscope/base/error.h>
+#include <opscope/base/limits.h>
+#include <opscope/base/parallel.h>
+#include <opscope/ops/infer_context.h>
+#include <opscope/ops/kernel_context.h>
+#include <opscope/ops/linear/gemm.h>
+#include <opscope/ops/linear/product_bound.h>
+#include <opscope/ops/linear/register.h>
+#include <opscope/ops/reduce/lanes.h>
+#include <opscope/ops/spatial/window.h>
+
+namespace opscope {
+namespace {
+
+bool isTransposed(const OpContext& context) {
+    return context.definition().name == "ConvTranspose";
+}
+
+/// Weights are [outputs, inputs / group, kernel...], or for ConvTranspose [inputs, outputs / group, kernel...].
+void inferConvolution(InferContext& context) {
+    const ElementType element = context.commonElementType({0, 1, 2});
+    context.requireFloat(0);
+    context.requireRank(0, 3, limits::kRank);
+    context.requireRank(1, 3, limits::kRank);
+    const std::size_t rank = context.rank(context.ranked(0) ? 0 : 1);
+    context.requireRank(1, rank, rank);
+    const Dims x = context.ranked(0) ? context.dims(0) : Dims(rank);
+    Dims w = context.ranked(1) ? context.dims(1) : Dims(rank);
+
+    const std::int64_t groups = context.intAttribute("group");
+    if (groups < 1 || (w[0].isConstant() && w[0].value() % groups != 0)) {
+        fail(fmt::format("weights of shape {} do not split into {} groups", toString(w), groups),
+             "set group to a divisor of their first size");
+    }
+    const bool transposed = isTransposed(context);
+    context.unify(x[1], transposed ? w[0] : w[1] * groups, "channel counts of the input and the weights");
+    Dim channels = transposed ? w[1] * groups : w[0];
+    if (context.hasInput(2) && context.ranked(2)) {
+        context.requireRank(2, 1, 1);
+        channels = context.unify(channels, context.dims(2)[0], "channel counts of the result and the bias");
+    }
+    if (!context.intsAttributeOr("kernel_shape", {}).empty()) {
+        const Ints kernel = windowList(context, "kernel_shape", rank - 2, 1);
+        for (std::size_t axis = 2; axis < rank; ++axis) {
+            w[axis] = context.unify(w[axis], kernel[axis - 2], "sizes of the weights and kernel_shape");
+        }
+    }
+    const WindowAttributes attributes(context, rank - 2);
+    Dims dims = transposed ? attributes.transposedOutputDims(spatialPart(x), spatialPart(w))
+                           : attributes.outputDims(spatialPart(x), spatialPart(w));
+    dims.insert(dims.begin(), {x[0], channels});
+    context.setOutput(0, element, std::move(dims));
+}
+
+/// Window positions in a row at which one tap falls inside the image, and the element that it meets at the first.
+struct Run {
+    std::size_t position;
+    std::size_t count;
+    std::size_t element;
+};
+
+/// Where one tap of the kernel meets the image, in order of position. All else is padding.
+std::vector<Run> runsOf(const Window& window, const Shape& tap) {
+    std::vector<Run> runs{{0, 1, 0}};
+    for (std::size_t a = 0; a < window.size(); ++a) {
+        const WindowAxis& axis = window[a];
+        const std::int64_t start = tap[a] * axis.dilation - axis.padBefore;
+        const IndexRange inside = stepsInside(start, axis.stride, axis.positions, axis.input);
+        const std::int64_t count = a + 1 == window.size() ? inside.size() : 1;
+        std::vector<Run> finer;
+        for (const Run& run : runs) {
+            for (std::int64_t i = inside.first; i < inside.last; i += count) {
+                finer.push_back({run.position * axis.positions + i, static_cast<std::size_t>(count),
+                                 run.element * axis.input + start + i * axis.stride});
+            }
+        }
+        runs = std::move(finer);
+    }
+    return runs;
+}
+
+/// The operands and sizes of one call, for a result that is not empty.
+struct Convolution {
+    explicit Convolution(KernelContext& context)
+        : x(context.input(0)),
+          w(context.input(1)),
+          y(context.output(0)),
+          bias(context.hasInput(2) ? context.input(2).toDoubles() : std::vector<double>(y.shape()[1])),
+          groups(context.intAttribute("group")),
+          slices(x.shape()[0] * groups),
+          inputs(x.shape()[1] / groups),
+          outputs(y.shape()[1] / groups),
+          inputSize(elementCount(spatialPart(x.shape()))),
+          outputSize(elementCount(spatialPart(y.shape()))) {
+        const WindowAttributes attributes(context, x.rank() - 2);
+        const std::span<const std::int64_t> kernel = spatialPart(w.shape());
+        const Window window = isTransposed(context) ? attributes.transposedWindow(spatialPart(x.shape()), kernel)
+                                                    : attributes.window(spatialPart(x.shape()), kernel);
+        stride = window.back().stride;
+        pointwise = std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
+            return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.positions;
+        });
+        if (inputs == 0) return;
+        Shape tap(kernel.size());
+        do {
+            taps.push_back(runsOf(window, tap));
+        } while (nextIndex(tap, kernel));
+    }
+
+    const Tensor& x;
+    const Tensor& w;
+    Tensor& y;
+    std::vector<double> bias;
+    std::size_t groups;
+    std::size_t slices;     ///< One for each group of each image.
+    std::size_t inputs;     ///< Channels in a group.
+    std::size_t outputs;    ///< Likewise.
+    std::size_t inputSize;  ///< Elements in a channel.
+    std::size_t outputSize;
+    std::size_t stride = 1;  ///< Between the elements that a run meets.
+    bool pointwise = false;  ///< Each position meets the element of the same number, and no other.
+    std::vector<std::vector<Run>> taps;
+};
+
+/// With one input channel in each group there is no matrix to speak of, so each result is summed directly.
+void convolveDepthwise(const Convolution& conv) {
+    const std::vector<double> weights = conv.w.toDoubles();
+    const std::size_t grain = grainFor(conv.outputSize * conv.taps.size());
+    parallelFor(conv.slices * conv.outputs, grain, [&](std::size_t first, std::size_t last) {
+        std::vector<double> image(conv.inputSize);
+        std::vector<double> sums;
+        for (std::size_t plane = first; plane < last; ++plane) {
+            const std::size_t channel = plane % conv.bias.size();
+            if (!image.empty()) conv.x.read(plane / conv.outputs * conv.inputSize, image);
+            sums.assign(conv.outputSize, conv.bias[channel]);
+            for (std::size_t tap = 0; tap < conv.taps.size(); ++tap) {
+                const double weight = weights[channel * conv.taps.size() + tap];
+                for (const Run& run : conv.taps[tap]) {
+                    for (std::size_t i = 0; i < run.count; ++i)
+                        sums[run.position + i] += weight * image[run.element + i * conv.stride];
+                }
+            }
+            conv.y.write(plane * conv.outputSize, sums);
+        }
+    });
+}
+
+/// Fills `row` with what one tap meets in one channel, from window position `first` on.
+void gatherTap(const std::vector<Run>& runs, const double* image, std::size_t stride, std::size_t first,
+               std::span<double> row) {
+    std::fill(row.begin(), row.end(), 0.0);
+    const std::size_t last = first + row.size();
+    auto run =
+        std::partition_point(runs.begin(), runs.end(), [&](const Run& r) { return r.position + r.count <= first; });
+    for (; run != runs.end() && run->position < last; ++run) {
+        const std::size_t end = std::min(last, run->position + run->count);
+        for (std::size_t position = std::max(first, run->position); position < end; ++position) {
+            row[position - first] = image[run->element + (position - run->position) * stride];
+        }
+    }
+}
+
+/// Each slice is its weights times a matrix with a row for each channel and tap, and a column for each position.
+void computeConv(KernelContext& context) {
+    const Convolution conv(context);
+    if (conv.inputs == 1) return convolveDepthwise(conv);
+    const std::size_t taps = conv.taps.size();
+    const std::size_t depth = conv.inputs * taps;
+    const Tensor image = conv.pointwise ? conv.x : conv.x.converted(ElementType::Float64);
+    const auto readWeights = [&](const MatrixBlock& block, std::span<double> out) {
+        readBlock(conv.w, block.batch % conv.groups * conv.outputs * depth, depth, block, out);
+    };
+    const auto readPatches = [&](const MatrixBlock& block, std::span<double> out) {
+        const std::size_t first = block.batch * conv.inputs * conv.inputSize;
+        if (conv.pointwise) return readBlock(image, first, conv.inputSize, block, out);
+        for (std::size_t i = 0; i < block.rows; ++i) {
+            const std::size_t row = block.row + i;
+            gatherTap(conv.taps[row % taps], image.as<double>().data() + first + row / taps * conv.inputSize,
+                      conv.stride, block.column, out.subspan(i * block.columns, block.columns));
+        }
+    };
+    const auto addBias = [&](const MatrixBlock& block, std::span<double> sums) {
+        for (std::size_t i = 0; i < block.rows; ++i) {
+            const double bias = conv.bias[block.batch % conv.groups * conv.outputs + block.row + i];
+            for (double& sum : sums.subspan(i * block.columns, block.columns)) sum += bias;
+        }
+        writeBlock(conv.y, block.batch * conv.outputs * conv.outputSize, conv.outputSize, block, sums);
+    };
+    gemm({conv.slices, conv.outputs, depth, conv.outputSize}, readWeights, readPatches, addBias);
+}
+
+/// One product gives what each input position sends through each tap to each channel; that is then added into place.
+void computeConvTranspose(KernelContext& context) {
+    const Convolution conv(context);
+    const std::size_t taps = conv.taps.size();
+    const std::size_t rows = conv.outputs * taps;
+    Tensor sent = Tensor::uninitialised(ElementType::Float64,
+                                        {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(conv.inputSize)});
+    for (std::size_t slice = 0; slice < conv.slices; ++slice) {
+        const std::size_t group = slice % conv.groups;
+        const auto readWeights = [&](const MatrixBlock& block, std::span<double> out) {
+            readBlock(conv.w, group * conv.inputs * rows, rows, block, out);
+        };
+        const auto readImage = [&](const MatrixBlock& block, std::span<double> out) {
+            readBlock(conv.x, slice * conv.inputs * conv.inputSize, conv.inputSize, block, out);
+        };
+        gemm({.rows = rows, .depth = conv.inputs, .columns = conv.inputSize, .transposeA = true}, readWeights,
+             readImage, [&](const MatrixBlock& block, std::span<double> sums) {
+                 writeBlock(sent, 0, conv.inputSize, block, sums);
+             });
+        parallelFor(conv.outputs, grainFor(taps * conv.inputSize), [&](std::size_t first, std::size_t last) {
+            std::vector<double> sums;
+            for (std::size_t channel = first; channel < last; ++channel) {
+                sums.assign(conv.outputSize, conv.bias[group * conv.outputs + channel]);
+                for (std::size_t tap = 0; tap < taps; ++tap) {
+                    const double* from = sent.as<double>().data() + (channel * taps + tap) * conv.inputSize;
+                    for (const Run& run : conv.taps[tap]) {
+                        for (std::size_t i = 0; i < run.count; ++i)
+                            sums[run.element + i * conv.stride] += from[run.position + i];
+                    }
+                }
+                conv.y.write((slice * conv.outputs + channel) * conv.outputSize, sums);
+            }
+        });
+    }
+}
+
+void boundConvolution(BoundContext& context) {
+    const std::int64_t channels = context.input(0).shape()[1] / context.intAttribute("group");
+    const std::size_t taps = elementCount(spatialPart(context.input(1).shape()));
+    boundSumOfProducts(context, static_cast<double>(channels) * static_cast<double>(taps));
+}
+
+/// Each element of the result, or for ConvTranspose of the input, meets one slice along the weights' first axis.
+double convolutionFlops(const CostContext& context) {
+    const auto results = static_cast<double>(elementCount(context.outputShape(0)));
+    const double elements = isTransposed(context) ? static_cast<double>(elementCount(context.inputShape(0))) : results;
+    const auto weights = static_cast<double>(elementCount(std::span(context.inputShape(1)).subspan(1)));
+    return 2 * elements * weights + (context.hasInput(2) ? results : 0);
+}
+
+}  // namespace
+
+void registerConvolutions(OpRegistry& registry) {
+    OpDef op{.name = "Conv",
+             .category = OpCategory::Convolution,
+             .inputs = {2, 3},
+             .defaults = {{"auto_pad", "NOTSET"}, {"group", 1}},
+             .infer = inferConvolution,
+             .kernel = computeConv,
+             .bound = boundConvolution,
+             .flops = convolutionFlops};
+    registry.add(op);
+    op.name = "ConvTranspose";
+    op.kernel = computeConvTranspose;
+    registry.add(std::move(op));
+}
+
+}  // namespace opscope
