@@ -68,7 +68,7 @@ TEST(ArgMax, BreaksTiesAsAskedAndBoundsThem) {
 TEST(Softmax, StaysFiniteWhereNaiveExpOverflows) {
     const Tensor x = f32({2}, {1000, 1001});
     EXPECT_TRUE(same(Op{"Softmax"}.run({x}), f32({2}, {0.26894142, 0.73105858}), 1e-7));
-    EXPECT_TRUE(same(Op{"LogSoftmax"}.run({x}), f32({2}, {-1.31326169, -0.31326169}), 1e-7));
+    EXPECT_TRUE(same(Op{"LogSoftmax"}.run({x}), f32({2}, {-1.3132616875182, -0.3132616875182}), 1e-7));
     EXPECT_TRUE(same(Op{"Hardmax"}.run({f32({3}, {1, 2, 2})}), f32({3}, {0, 1, 0})));
 }
 

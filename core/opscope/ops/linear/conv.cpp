@@ -8,8 +8,8 @@
 #include <opscope/ops/infer_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/linear/gemm.h>
-#include <opscope/ops/linear/product_bound.h>
 #include <opscope/ops/linear/register.h>
+#include <opscope/ops/linear/sum_of_products.h>
 #include <opscope/ops/reduce/lanes.h>
 #include <opscope/ops/spatial/window.h>
 
@@ -85,11 +85,10 @@ std::vector<Run> runsOf(const Window& window, const Shape& tap) {
 
 /// The operands and sizes of one call, for a result that is not empty.
 struct Convolution {
-    explicit Convolution(KernelContext& context)
-        : x(context.input(0)),
-          w(context.input(1)),
-          y(context.output(0)),
-          bias(context.hasInput(2) ? context.input(2).toDoubles() : std::vector<double>(y.shape()[1])),
+    Convolution(const OpContext& context, const Factors& factors, Tensor& result)
+        : x(factors.x),
+          y(result),
+          bias(factors.bias ? factors.bias.toDoubles() : std::vector<double>(y.shape()[1])),
           groups(context.intAttribute("group")),
           slices(x.shape()[0] * groups),
           inputs(x.shape()[1] / groups),
@@ -97,7 +96,7 @@ struct Convolution {
           inputSize(elementCount(spatialPart(x.shape()))),
           outputSize(elementCount(spatialPart(y.shape()))) {
         const WindowAttributes attributes(context, x.rank() - 2);
-        const std::span<const std::int64_t> kernel = spatialPart(w.shape());
+        const std::span<const std::int64_t> kernel = spatialPart(factors.w.shape());
         const Window window = isTransposed(context) ? attributes.transposedWindow(spatialPart(x.shape()), kernel)
                                                     : attributes.window(spatialPart(x.shape()), kernel);
         stride = window.back().stride;
@@ -112,7 +111,6 @@ struct Convolution {
     }
 
     const Tensor& x;
-    const Tensor& w;
     Tensor& y;
     std::vector<double> bias;
     std::size_t groups;
@@ -127,8 +125,9 @@ struct Convolution {
 };
 
 /// With one input channel in each group there is no matrix to speak of, so each result is summed directly.
-void convolveDepthwise(const Convolution& conv) {
-    const std::vector<double> weights = conv.w.toDoubles();
+void convolveDepthwise(const Convolution& conv, const Factors& factors) {
+    std::vector<double> weights(factors.w.size());
+    factors.readWeights(0, weights.size(), {.rows = 1, .columns = weights.size()}, weights);
     const std::size_t grain = grainFor(conv.outputSize * conv.taps.size());
     parallelFor(conv.slices * conv.outputs, grain, [&](std::size_t first, std::size_t last) {
         std::vector<double> image(conv.inputSize);
@@ -165,14 +164,14 @@ void gatherTap(const std::vector<Run>& runs, const double* image, std::size_t st
 }
 
 /// Each slice is its weights times a matrix with a row for each channel and tap, and a column for each position.
-void computeConv(KernelContext& context) {
-    const Convolution conv(context);
-    if (conv.inputs == 1) return convolveDepthwise(conv);
+void convolve(const OpContext& context, const Factors& factors, Tensor& y) {
+    const Convolution conv(context, factors, y);
+    if (conv.inputs == 1) return convolveDepthwise(conv, factors);
     const std::size_t taps = conv.taps.size();
     const std::size_t depth = conv.inputs * taps;
     const Tensor image = conv.pointwise ? conv.x : conv.x.converted(ElementType::Float64);
     const auto readWeights = [&](const MatrixBlock& block, std::span<double> out) {
-        readBlock(conv.w, block.batch % conv.groups * conv.outputs * depth, depth, block, out);
+        factors.readWeights(block.batch % conv.groups * conv.outputs * depth, depth, block, out);
     };
     const auto readPatches = [&](const MatrixBlock& block, std::span<double> out) {
         const std::size_t first = block.batch * conv.inputs * conv.inputSize;
@@ -194,8 +193,8 @@ void computeConv(KernelContext& context) {
 }
 
 /// One product gives what each input position sends through each tap to each channel; that is then added into place.
-void computeConvTranspose(KernelContext& context) {
-    const Convolution conv(context);
+void convolveTransposed(const OpContext& context, const Factors& factors, Tensor& y) {
+    const Convolution conv(context, factors, y);
     const std::size_t taps = conv.taps.size();
     const std::size_t rows = conv.outputs * taps;
     Tensor sent = Tensor::uninitialised(ElementType::Float64,
@@ -203,7 +202,7 @@ void computeConvTranspose(KernelContext& context) {
     for (std::size_t slice = 0; slice < conv.slices; ++slice) {
         const std::size_t group = slice % conv.groups;
         const auto readWeights = [&](const MatrixBlock& block, std::span<double> out) {
-            readBlock(conv.w, group * conv.inputs * rows, rows, block, out);
+            factors.readWeights(group * conv.inputs * rows, rows, block, out);
         };
         const auto readImage = [&](const MatrixBlock& block, std::span<double> out) {
             readBlock(conv.x, slice * conv.inputs * conv.inputSize, conv.inputSize, block, out);
@@ -232,7 +231,8 @@ void computeConvTranspose(KernelContext& context) {
 void boundConvolution(BoundContext& context) {
     const std::int64_t channels = context.input(0).shape()[1] / context.intAttribute("group");
     const std::size_t taps = elementCount(spatialPart(context.input(1).shape()));
-    boundSumOfProducts(context, static_cast<double>(channels) * static_cast<double>(taps));
+    boundSumOfProducts(context, isTransposed(context) ? convolveTransposed : convolve,
+                       static_cast<double>(channels) * static_cast<double>(taps));
 }
 
 /// Each element of the result, or for ConvTranspose of the input, meets one slice along the weights' first axis.
@@ -251,12 +251,12 @@ void registerConvolutions(OpRegistry& registry) {
              .inputs = {2, 3},
              .defaults = {{"auto_pad", "NOTSET"}, {"group", 1}},
              .infer = inferConvolution,
-             .kernel = computeConv,
+             .kernel = computeSumOfProducts<convolve>,
              .bound = boundConvolution,
              .flops = convolutionFlops};
     registry.add(op);
     op.name = "ConvTranspose";
-    op.kernel = computeConvTranspose;
+    op.kernel = computeSumOfProducts<convolveTransposed>;
     registry.add(std::move(op));
 }
 

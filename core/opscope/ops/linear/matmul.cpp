@@ -6,8 +6,8 @@
 #include <opscope/ops/infer_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/linear/gemm.h>
-#include <opscope/ops/linear/product_bound.h>
 #include <opscope/ops/linear/register.h>
+#include <opscope/ops/linear/sum_of_products.h>
 #include <opscope/ops/reduce/lanes.h>
 #include <opscope/ops/reduce/spread.h>
 
@@ -25,13 +25,13 @@ struct Products {
 };
 
 /// `finish` may change each block of sums before it is rounded into `y`.
-void multiplyReals(const Products& products, const Tensor& a, const Tensor& b, Tensor& y, BlockAccess finish) {
+void multiplyReals(const Products& products, const Factors& factors, Tensor& y, BlockAccess finish) {
     const GemmShape& shape = products.shape;
     const auto readA = [&](const MatrixBlock& block, std::span<double> out) {
-        readBlock(a, products.firstOfA(block.batch), shape.transposeA ? shape.rows : shape.depth, block, out);
+        readBlock(factors.x, products.firstOfA(block.batch), shape.transposeA ? shape.rows : shape.depth, block, out);
     };
     const auto readB = [&](const MatrixBlock& block, std::span<double> out) {
-        readBlock(b, products.firstOfB(block.batch), shape.transposeB ? shape.depth : shape.columns, block, out);
+        factors.readWeights(products.firstOfB(block.batch), shape.transposeB ? shape.depth : shape.columns, block, out);
     };
     gemm(shape, readA, readB, [&](const MatrixBlock& block, std::span<double> sums) {
         finish(block, sums);
@@ -105,17 +105,16 @@ Products matMulProducts(const Shape& a, const Shape& b, const Shape& y) {
     return products;
 }
 
-void computeMatMul(KernelContext& context) {
-    const Tensor& a = context.input(0);
-    const Tensor& b = context.input(1);
-    Tensor& y = context.output(0);
+void matMul(const OpContext& /*context*/, const Factors& factors, Tensor& y) {
+    const Tensor& a = factors.x;
+    const Tensor& b = factors.w;
     const Products products = matMulProducts(a.shape(), b.shape(), y.shape());
     if (!isFloat(y.type())) return y.write(0, multiplyIntegers(products, a, b));
-    multiplyReals(products, a, b, y, [](const MatrixBlock&, std::span<double>) {});
+    multiplyReals(products, factors, y, [](const MatrixBlock&, std::span<double>) {});
 }
 
 void boundMatMul(BoundContext& context) {
-    boundSumOfProducts(context, static_cast<double>(context.input(0).shape().back()));
+    boundSumOfProducts(context, matMul, static_cast<double>(context.input(0).shape().back()));
 }
 
 double matMulFlops(const CostContext& context) {
@@ -155,13 +154,16 @@ bool integralGemm(const OpContext& context, ElementType element) {
     return !isFloat(element) && isWhole(context.floatAttribute("alpha")) && isWhole(context.floatAttribute("beta"));
 }
 
-void computeGemm(KernelContext& context) {
-    const Tensor& a = context.input(0);
-    const Tensor& b = context.input(1);
-    Tensor& y = context.output(0);
-    const double alpha = context.floatAttribute("alpha");
-    const double beta = context.floatAttribute("beta");
-    const Tensor c = context.hasInput(2) && beta != 0 ? context.input(2) : Tensor(y.type(), {});
+void scaledProduct(const OpContext& context, const Factors& factors, Tensor& y) {
+    const Tensor& a = factors.x;
+    const Tensor& b = factors.w;
+    const auto factor = [&](const char* name) {
+        const double value = context.floatAttribute(name);
+        return factors.magnitudes ? std::abs(value) : value;
+    };
+    const double alpha = factor("alpha");
+    const double beta = factor("beta");
+    const Tensor c = factors.bias && beta != 0 ? factors.bias : Tensor(y.type(), {});
     const std::size_t columnStep = c.rank() > 0 && c.shape().back() != 1 ? 1 : 0;
     const std::size_t rowStep = c.rank() == 2 && c.shape()[0] != 1 ? c.shape()[1] : 0;
     const Products products{{.rows = static_cast<std::size_t>(y.shape()[0]),
@@ -181,7 +183,7 @@ void computeGemm(KernelContext& context) {
         return y.write(0, sums);
     }
     const std::vector<double> added = c.toDoubles();
-    multiplyReals(products, a, b, y, [&](const MatrixBlock& block, std::span<double> sums) {
+    multiplyReals(products, factors, y, [&](const MatrixBlock& block, std::span<double> sums) {
         for (std::size_t i = 0; i < block.rows; ++i) {
             for (std::size_t j = 0; j < block.columns; ++j) {
                 double& sum = sums[i * block.columns + j];
@@ -195,9 +197,7 @@ void boundGemm(BoundContext& context) {
     const Tensor& a = context.input(0);
     // The specification does not say how or when a fraction of an integer is rounded.
     if (!isFloat(a.type()) && !integralGemm(context, a.type())) return context.setUnbounded();
-    boundSumOfProducts(
-        context, static_cast<double>(a.shape()[innerAxisOfA(context)]),
-        {{"alpha", std::abs(context.floatAttribute("alpha"))}, {"beta", std::abs(context.floatAttribute("beta"))}});
+    boundSumOfProducts(context, scaledProduct, static_cast<double>(a.shape()[innerAxisOfA(context)]));
 }
 
 double gemmFlops(const CostContext& context) {
@@ -212,7 +212,7 @@ void registerMatrixProducts(OpRegistry& registry) {
                   .category = OpCategory::MatrixProduct,
                   .inputs = 2,
                   .infer = inferMatMul,
-                  .kernel = computeMatMul,
+                  .kernel = computeSumOfProducts<matMul>,
                   .bound = boundMatMul,
                   .flops = matMulFlops});
     registry.add({.name = "Gemm",
@@ -220,7 +220,7 @@ void registerMatrixProducts(OpRegistry& registry) {
                   .inputs = {2, 3},
                   .defaults = {{"alpha", 1.0F}, {"beta", 1.0F}, {"transA", 0}, {"transB", 0}},
                   .infer = inferGemm,
-                  .kernel = computeGemm,
+                  .kernel = computeSumOfProducts<scaledProduct>,
                   .bound = boundGemm,
                   .flops = gemmFlops});
 }

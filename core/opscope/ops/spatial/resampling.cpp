@@ -97,7 +97,7 @@ std::vector<double> Resampler::otherCoordinates(const ResizeAxis& axis, std::int
         ResizeAxis other = axis;
         other.exactOutput = static_cast<double>(axis.output);
         const double aligned = coordinate(other, index);
-        places.insert(places.end(), {aligned - 2 * slack, aligned + 2 * slack});
+        places.insert(places.end(), {aligned - 2 * slack, aligned, aligned + 2 * slack});
     }
     return places;
 }

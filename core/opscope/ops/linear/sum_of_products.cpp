@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include <opscope/base/parallel.h>
-#include <opscope/ops/linear/product_bound.h>
+#include <opscope/ops/linear/sum_of_products.h>
 #include <opscope/ops/reduce/lanes.h>
 
 namespace opscope {
@@ -23,10 +23,16 @@ Tensor widened(const Tensor& values, double factor, const Tensor& bounds) {
 
 }  // namespace
 
+void Factors::readWeights(std::size_t first, std::size_t width, const MatrixBlock& block, std::span<double> out) const {
+    readBlock(w, first, width, block, out);
+    if (!magnitudes) return;
+    for (double& weight : out) weight = std::abs(weight);
+}
+
 // With r the rounding allowed on a term, and dx and dw the operands' bounds, each term is off by at most
 //     (r |x| + dx) |w| + (|x| + dx) dw.
 // The op is linear in each operand, so running it on those factors sums that over the terms.
-void boundSumOfProducts(BoundContext& context, double terms, const Attributes& magnitudes) {
+void boundSumOfProducts(BoundContext& context, SumOfProducts product, double terms) {
     const Tensor& y = context.output(0);
     const bool real = isFloat(y.type());
     if (y.size() == 0 || (!real && context.exact())) return;
@@ -34,19 +40,14 @@ void boundSumOfProducts(BoundContext& context, double terms, const Attributes& m
     const double perTerm = kRoundoffsPerTerm * unit;
     const Tensor& x = context.input(0);
 
-    std::vector<Tensor> operands(context.inputCount());
-    operands[0] = widened(x, perTerm, context.inputBound(0));
-    operands[1] = widened(context.input(1), 1, {});
-    if (context.hasInput(2)) operands[2] = widened(context.input(2), perTerm, context.inputBound(2));
-    Tensor bound = std::move(context.rerun(std::move(operands), magnitudes).front());
+    const Tensor bias = context.hasInput(2) ? widened(context.input(2), perTerm, context.inputBound(2)) : Tensor();
+    Tensor bound = Tensor::uninitialised(ElementType::Float64, y.shape());
+    product(context, {widened(x, perTerm, context.inputBound(0)), context.input(1), bias, true}, bound);
 
     Tensor fromWeights;
     if (const Tensor& weightBound = context.inputBound(1)) {
-        operands.assign(context.inputCount(), {});
-        operands[0] = widened(x, 1, context.inputBound(0));
-        operands[1] = weightBound;
-        if (context.hasInput(2)) operands[2] = Tensor(ElementType::Float64, context.input(2).shape());
-        fromWeights = std::move(context.rerun(std::move(operands), magnitudes).front());
+        fromWeights = Tensor::uninitialised(ElementType::Float64, y.shape());
+        product(context, {widened(x, 1, context.inputBound(0)), weightBound, {}, true}, fromWeights);
     }
 
     // The rest of summationError() is a straight line in |y|.
