@@ -35,8 +35,11 @@ TEST(Constant, TakesEachKindOfValue) {
 }
 
 TEST(Constant, IsNotReadByInference) {
-    const LazyTensor missing = LazyTensor::unavailable(Float16, {4096, 4096}, {.cause = "no such file"});
-    EXPECT_EQ((Op{"Constant", {{"value", missing}}}.infer({})), "float16[4096, 4096]");
+    struct Unread : TensorSource {
+        Tensor load(ElementType /*type*/, const Shape& /*shape*/) const override { fail("the elements were read"); }
+    };
+    const LazyTensor large(Float16, {4096, 4096}, std::make_shared<Unread>());
+    EXPECT_EQ((Op{"Constant", {{"value", large}}}.infer({})), "float16[4096, 4096]");
 }
 
 TEST(ConstantOfShape, RepeatsItsValue) {

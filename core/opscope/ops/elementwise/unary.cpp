@@ -1,3 +1,4 @@
+#include <bit>
 #include <numbers>
 
 #include <fmt/core.h>
@@ -63,6 +64,11 @@ std::int64_t negated(std::int64_t x) {
 
 std::int64_t unchanged(std::int64_t x) {
     return x;
+}
+
+// By a bit mask: std::max compiles to a branch, which activations of random sign make several times slower.
+double relu(double x, Settings /*unused*/) {
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) & (static_cast<std::uint64_t>(x < 0) - 1));
 }
 
 double sigmoid(double x) {
@@ -145,7 +151,7 @@ std::vector<Unary> activations() {
     return {
         {.name = "Relu",
          .since = 1,
-         .formula = [](double x, Settings) { return std::max(x, 0.0); },
+         .formula = relu,
          .takesIntegers = true,
          .signedFormula = [](std::int64_t x) { return std::max<std::int64_t>(x, 0); },
          .unsignedFormula = unchanged},
