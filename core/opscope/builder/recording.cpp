@@ -19,6 +19,13 @@ namespace {
     throw Error({.cause = std::move(cause), .place = toString(context.location()), .remedy = std::move(remedy)});
 }
 
+/// Most of the time of a long recording goes to touching fresh memory, and each doubling of a table touches it anew.
+/// Reserved memory costs nothing until it is used, so a table grows in larger steps while it is of a modest size.
+template <class T>
+void growAhead(std::vector<T>& table) {
+    if (table.size() < 100'000 && table.size() + 8 > table.capacity()) table.reserve(8 * (table.size() + 8));
+}
+
 /// The call's arguments as its record shows them. A Constant's tensor is left to its node, to be saved once.
 Attributes argumentsOf(const OpCall& call) {
     if (call.op == "Constant") return {};
@@ -279,6 +286,9 @@ ValueId Recording::add(OpCall call, const DebugContext& context) {
     for (const ValueId operand : call.operands) names.push_back(has(operand) ? name(operand) : std::string_view());
     BuilderDebugInfo info(graph_.provenance, context, call.api, names, argumentsOf(call), scope_);
 
+    growAhead(graph_.nodes);
+    growAhead(graph_.values);
+    growAhead(facts_);
     const std::size_t firstNew = graph_.values.size();
     Node node;
     try {

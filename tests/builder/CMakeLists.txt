@@ -1,0 +1,4 @@
+opscope_add_test(builder .)
+add_dependencies(test-builder opscope-example-cnn)
+# Call stacks are read from the debug information.
+set_source_files_properties(debug_info_test.cpp PROPERTIES COMPILE_OPTIONS -gdwarf-4)
