@@ -140,7 +140,10 @@ private:
     }
 
     void makeLinks() {
-        const auto source = [&](std::uint32_t i) { return std::pair(scene_.edges[i].from, scene_.edges[i].value); };
+        // Edges share an outlet only if one label is true of them all.
+        const auto source = [&](std::uint32_t i) {
+            return std::pair(scene_.edges[i].from, std::pair(scene_.edges[i].value, scene_.edges[i].valueCount));
+        };
         order_.resize(scene_.edges.size());
         std::iota(order_.begin(), order_.end(), 0);
         std::stable_sort(order_.begin(), order_.end(),

@@ -54,6 +54,7 @@ void addLine(Box& box, TextRole role, std::string_view raw, ValueId value = {}) 
     const double top = box.lines.size() == 1 ? metrics::kTitleHeight + kInset : box.lines.back().rect.bottom();
     const Rect rect{kPadding, top, widthOf(role, text), metrics::kLineHeight};
     box.rect.height = rect.bottom() + kInset;
+    box.lines[0].rect.x = kPadding;  // Only a title by itself is centred.
     place(box, {role, std::move(text), rect, value});
 }
 
