@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include <opscope/base/error.h>
+#include <opscope/base/text.h>
+#include <opscope/formats/file_kind.h>
+#include <opscope/formats/npy.h>
+
+namespace opscope {
+
+std::string readFileStart(const InputFile& file) {
+    if (file.size() == 0) fail("the file is empty", "export or download it again");
+    std::string start = file.readText(0, std::min<std::uint64_t>(file.size(), 512));
+    if (looksLikeLfsPointer(start)) {
+        fail("the file is a Git LFS pointer, not the data that it stands for", "run `git lfs pull` in its repository");
+    }
+    return start;
+}
+
+bool looksLikeLfsPointer(std::string_view start) {
+    return start.starts_with("version ") && start.find("\noid sha256:") != std::string_view::npos;
+}
+
+bool looksLikeZip(std::string_view start) {
+    return start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06");
+}
+
+std::string_view describeForeignFile(std::string_view start) {
+    const auto has = [&](std::size_t offset, std::string_view mark) {
+        return start.size() >= offset && start.substr(offset).starts_with(mark);
+    };
+    if (looksLikeZip(start)) {
+        if (start.find("data.pkl") != std::string_view::npos) return "a PyTorch checkpoint";
+        return start.find(".npy") != std::string_view::npos ? "a NumPy archive" : "a zip archive";
+    }
+    if (looksLikeNpy(start)) return "a NumPy array";
+    if (has(0, "\x80") && start.size() > 1 && start[1] >= 2 && start[1] <= 5) return "a Python pickle";
+    if (has(0, "\x1f\x8b")) return "a gzip archive";
+    if (has(0, "\x89HDF")) return "an HDF5 file";
+    if (has(0, "GGUF")) return "a GGUF file";
+    if (has(4, "TFL3")) return "a TensorFlow Lite model";
+    if (has(4, "ORTM")) return "a model in ONNX Runtime's own format";
+    if (has(8, "{\"") && start[7] == '\0') return "a safetensors file";
+    const bool text = std::all_of(start.begin(), start.end(), [](char c) {
+        return static_cast<unsigned char>(c) >= ' ' || c == '\n' || c == '\r' || c == '\t';
+    });
+    if (!text) return {};
+    const bool page = start.find("<html") != std::string_view::npos || trim(start).starts_with("<!");
+    return page ? "a web page" : "text";
+}
+
+}  // namespace opscope

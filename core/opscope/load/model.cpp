@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <opscope/base/file.h>
+#include <opscope/base/text.h>
+#include <opscope/formats/file_kind.h>
+#include <opscope/formats/onnx/onnx_import.h>
+#include <opscope/load/model.h>
+#include <opscope/trace/trace_file.h>
+
+namespace opscope {
+namespace {
+
+void openTrace(Model& model) {
+    model.trace = std::make_shared<const Trace>(readTrace(model.path));
+    model.graph = model.trace->graph;
+    if (model.trace->cutShort) {
+        model.warnings.push_back({.cause = "the trace is cut short, so it holds only what came before its last record",
+                                  .place = printable(model.path)});
+    }
+}
+
+void openByContent(Model& model, Progress* progress) {
+    const auto file = std::make_shared<const InputFile>(model.path);
+    const std::string start = readFileStart(*file);
+    if (looksLikeTrace(start)) return openTrace(model);
+
+    // Nearly every model starts with its version, and then no resemblance to another format counts.
+    const bool startsWithVersion = start.front() == '\x08';
+    const std::string_view kind = startsWithVersion ? "" : describeForeignFile(start);
+    if (!kind.empty() || !looksLikeOnnx(start)) {
+        fail(fmt::format("the file is {}{}not an ONNX model or an Opscope trace", kind, kind.empty() ? "" : ", "),
+             "give an .onnx or .opscope file; from PyTorch, torch.onnx.export writes one");
+    }
+    ImportedGraph imported = importOnnx(file, progress);
+    model.graph = std::make_shared<const Graph>(std::move(imported.graph));
+    model.warnings = std::move(imported.warnings);
+}
+
+}  // namespace
+
+Model openModel(const std::string& path, const OpenOptions& options) {
+    Model model{.path = path};
+    try {
+        openByContent(model, options.progress);
+    } catch (...) {
+        Diagnostic why = currentDiagnostic();
+        const std::string file = printable(path);
+        if (why.place.find(file) == std::string::npos) why.place = why.place.empty() ? file : file + ", " + why.place;
+        throw Error(std::move(why));
+    }
+    model.sources = {.modelFolder = folderOf(path), .roots = options.sourceRoots};
+    return model;
+}
+
+}  // namespace opscope
