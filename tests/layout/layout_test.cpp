@@ -74,6 +74,22 @@ TEST(Layout, AResNetIsAStraightSpine) {
     }
 }
 
+TEST(Layout, TheSpineFollowsTheDataAndNotALongerShapeComputation) {
+    Sketch sketch;
+    std::vector<ValueId> spine{sketch.op("Relu", {sketch.input()})};
+    for (const char* scope : {"a", "b", "c"}) {
+        ValueId size = spine.back();
+        for (const char* op : {"Shape", "Gather", "Concat"}) {
+            size = sketch.op(op, {size}, scope);
+            sketch.graph[size].declared = Type::fixed(ElementType::Int64, Shape{2});
+        }
+        spine.push_back(sketch.op("Reshape", {spine.back(), size}, scope));
+    }
+    const Layout layout = sketch.drawn();
+    const auto centreOf = [&](ValueId value) { return layout[layout.boxOf(sketch.producer(value))].rect.centre().x; };
+    for (const ValueId value : spine) EXPECT_NEAR(centreOf(value), centreOf(spine[0]), 1e-6);
+}
+
 TEST(Layout, GraphvizOrdersEachDistinctPieceOnce) {
     const LayoutCounts counts = resNet(6).drawn().counts;
     EXPECT_EQ(counts.graphviz, 1U);  // The block. A layer and the root are chains.

@@ -102,6 +102,7 @@ public:
     void run() {
         makeNests();
         makeLinks();
+        markSpine();
         for (std::size_t i = nests_.size(); i-- > 0;) {
             advance(progress_, "laying out", nests_.size() - 1 - i, nests_.size());
             place(nests_[i]);
@@ -244,6 +245,31 @@ private:
         }
         steps_.push_back({nest.parent, nest.linkInParent});
         return index;
+    }
+
+    /// Finds the longest run of edges that carry data. Counting all edges would lead it through shape computations.
+    void markSpine() {
+        std::vector<std::uint32_t> run(scene_.boxes.size());
+        std::vector<std::uint32_t> mainInput(scene_.boxes.size(), kNone);  // A position in `order_`.
+        std::uint32_t last = kNone;
+        std::uint32_t longest = 0;
+        for (std::uint32_t i = 0; i < order_.size(); ++i) {
+            const Edge& edge = scene_.edges[order_[i]];
+            if (edge.to < edge.from || scene_[edge.to].kind == BoxKind::Stub) continue;
+            const bool data = edge.valueCount > 1 || !writer_.isAuxiliary(edge.value);
+            const std::uint32_t length = data ? run[edge.from.index()] + 1 : 0;
+            if (mainInput[edge.to.index()] != kNone && length <= run[edge.to.index()]) continue;
+            run[edge.to.index()] = length;
+            mainInput[edge.to.index()] = i;
+            if (length <= longest) continue;
+            longest = length;
+            last = i;
+        }
+        for (std::uint32_t i = last; i != kNone; i = mainInput[scene_.edges[order_[i]].from.index()]) {
+            for (std::size_t step = stepStarts_[i]; step < stepStarts_[i + 1]; ++step) {
+                nests_[steps_[step].nest].piece.links[steps_[step].link].spine = true;
+            }
+        }
     }
 
     void place(Nest& nest) {

@@ -16,6 +16,7 @@ constexpr std::size_t kLineCells = 34;
 constexpr std::size_t kMostAttributes = 4;
 constexpr std::size_t kMostWeights = 6;
 constexpr std::int64_t kMostElementsShown = 6;
+constexpr std::size_t kSmallestRepeat = 4;  // Nodes. That every Linear is like the next is no news.
 constexpr double kPadding = 10;
 constexpr double kNarrowest = 56;
 
@@ -147,6 +148,12 @@ bool BoxWriter::isFolded(ValueId value) const {
     return source.producer ? bool(hierarchy_.foldedInto(source.producer)) : bool(source.weight);
 }
 
+bool BoxWriter::isAuxiliary(ValueId value) const {
+    const Type& type = types_[value];
+    return type.element == ElementType::Int64 || type.element == ElementType::Bool ||
+           (type.dims && type.dims->size() < 2);
+}
+
 std::string BoxWriter::shapeOf(ValueId value) const {
     const Type& type = types_[value];
     if (type.kind == TypeKind::Unknown || (type.isTensor() && !type.dims)) return {};
@@ -199,7 +206,12 @@ Box BoxWriter::node(NodeId id) const {
 
 Box BoxWriter::group(GroupId id, bool open) const {
     const Group& group = hierarchy_[id];
-    Box box = titled(open ? BoxKind::Frame : BoxKind::ClosedGroup, group.name);
+    // An item of a list of modules is named only by its number, which says little without the list's name.
+    const Group& parent = hierarchy_[group.parent];
+    const bool numbered =
+        parent.kind == GroupKind::Scope && group.name.find_first_not_of("0123456789") == std::string::npos;
+    const std::string title = numbered ? parent.name.substr(parent.name.rfind('/') + 1) + "/" + group.name : group.name;
+    Box box = titled(open ? BoxKind::Frame : BoxKind::ClosedGroup, title);
     box.group = id;
     if (group.node && group.kind != GroupKind::Subgraph) {
         box.node = group.node;
@@ -207,12 +219,15 @@ Box BoxWriter::group(GroupId id, bool open) const {
     }
     std::string_view detail = group.node && !options_.names ? std::string_view() : group.detail;
     if (group.kind == GroupKind::Scope) detail.remove_prefix(detail.rfind('.') + 1);  // A class, less its package.
+    if (detail == group.name) detail = {};
     const std::string repeat =
-        group.repeatCount > 1 ? std::to_string(group.repeatIndex + 1) + " of " + std::to_string(group.repeatCount) : "";
+        group.repeatCount > 1 && group.nodeCount >= kSmallestRepeat
+            ? "repeat " + std::to_string(group.repeatIndex + 1) + "/" + std::to_string(group.repeatCount)
+            : "";
     if (!open) {
         if (!detail.empty()) addLine(box, TextRole::Detail, detail);
         addLine(box, TextRole::Detail, countOf(group.nodeCount, "node"));
-        if (!repeat.empty()) addLine(box, TextRole::Detail, "repeat " + repeat);
+        if (!repeat.empty()) addLine(box, TextRole::Detail, repeat);
     } else if (!detail.empty() || !repeat.empty()) {
         // In the title's band, so that a frame's text takes no more height than its title.
         std::string text = elided(detail, kTitleCells) + (detail.empty() || repeat.empty() ? "" : ", ") + repeat;

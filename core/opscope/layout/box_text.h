@@ -34,6 +34,9 @@ public:
     /// "1×64×56×56", or empty if nothing is known.
     std::string shapeOf(ValueId value) const;
 
+    /// Whether a value looks like a size, index, mask or bias, and not like the data that the model works on.
+    bool isAuxiliary(ValueId value) const;
+
 private:
     void addAttributes(Box& box, const Node& node) const;
     void addWeight(Box& box, std::string_view role, ValueId value) const;

@@ -8,8 +8,9 @@ namespace {
 
 using Role = Piece::Role;
 
-// Priorities. The spine is the longest path; a lane is a link between two rows that it only passes.
-constexpr int kSpine = 5;
+// Priorities. A lane is a link between two rows that it only passes.
+constexpr int kSpine = 6;
+constexpr int kLongestPath = 5;
 constexpr int kLane = 4;
 constexpr int kTight = 3;
 constexpr int kShort = 2;
@@ -101,6 +102,11 @@ public:
             const Piece::Outlet& outlet = piece_.outlets[link.outlet];
             const bool down = ranks_.row[outlet.vertex] < ranks_.row[link.to];
             layers_.routes.push_back(down ? descend(outlet, link) : climb(outlet, link));
+            if (!link.spine || !down) continue;
+            for (std::uint32_t at = layers_.routes[i].arrival; at != Layers::kNone;
+                 at = layers_.segments[at].previous) {
+                layers_.segments[at].priority = kSpine;
+            }
         }
         return std::move(layers_);
     }
@@ -122,7 +128,7 @@ private:
 
     int priorityBetween(std::uint32_t from, std::uint32_t to) const {
         if (ranks_.earliest[from] + 1 != ranks_.earliest[to]) return kShort;
-        return ranks_.earliest[to] == ranks_.row[to] ? kSpine : kTight;
+        return ranks_.earliest[to] == ranks_.row[to] ? kLongestPath : kTight;
     }
 
     Layers::Route descend(const Piece::Outlet& outlet, const Piece::Link& link) {

@@ -34,6 +34,7 @@ struct Piece {
         std::uint32_t outlet = 0;
         std::uint32_t to = 0;
         double offset = 0;
+        bool spine = false;  ///< On the drawing's main path, which is kept straight before all else.
         bool operator==(const Link&) const = default;
     };
 
