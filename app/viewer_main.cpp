@@ -1,0 +1,162 @@
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <QApplication>
+#include <QBuffer>
+#include <QCommandLineParser>
+#include <QPalette>
+#include <QPixmap>
+
+#include <opscope/base/error.h>
+#include <opscope/base/file.h>
+#include <opscope/base/text.h>
+#include <opscope/base/version.h>
+
+#include "shell/main_window.h"
+#include "shell/page.h"
+#include "shell/theme.h"
+#include "shell/workspace.h"
+
+namespace opscope::viewer {
+namespace {
+
+constexpr int kCouldNotDoIt = 2;
+
+constexpr const char* kUsage = R"(Usage: opscope-viewer [MODEL] [OPTIONS]
+Shows a model or a trace.
+
+  --page PAGE          The page to start on (default: graph)
+  --select NODE        Select a node, by name or as #id
+  --screenshot F.png   Save the window as it first appears, and exit; needs no display
+  --source-root DIR    Look for source files under DIR; may be repeated
+  --theme light|dark   Default: as the desktop
+  -h, --help           Print this text
+  --version            Print the version
+)";
+
+struct Options {
+    std::string message;  ///< Printed instead of opening a window.
+    std::optional<std::string> model;
+    std::optional<std::string> screenshot;
+    std::string node;
+    std::vector<std::string> sourceRoots;
+    std::optional<bool> dark;
+    int page = 0;
+};
+
+Options parseOptions(int argc, char** argv) {
+    // Latin-1 maps bytes to characters one to one, so a path in any encoding comes through unchanged.
+    QStringList arguments;
+    for (int i = 0; i < argc; ++i) arguments.append(QString::fromLatin1(argv[i]));
+    const auto bytes = [](const QString& text) { return text.toLatin1().toStdString(); };
+
+    QCommandLineParser parser;
+    for (const char* name : {"page", "select", "screenshot", "source-root", "theme"}) {
+        parser.addOption(QCommandLineOption(QString(name), {}, "value"));
+    }
+    parser.addOption(QCommandLineOption(QStringList{"h", "help"}));
+    parser.addOption(QCommandLineOption(QString("version")));
+    if (!parser.parse(arguments)) fail(printable(bytes(parser.errorText())), "see opscope-viewer --help");
+    if (parser.isSet("help")) return {.message = kUsage};
+    if (parser.isSet("version")) return {.message = std::string("opscope-viewer ") + version() + "\n"};
+
+    Options options;
+    const QStringList files = parser.positionalArguments();
+    if (parser.isSet("page")) options.page = findPage(bytes(parser.value("page")));
+    if (files.size() > 1) {
+        fail("a second model needs the page 'diff', which this viewer does not have", "open one model at a time");
+    }
+    if (!files.isEmpty()) options.model = bytes(files.front());
+    if (parser.isSet("screenshot")) options.screenshot = bytes(parser.value("screenshot"));
+    options.node = bytes(parser.value("select"));
+    if (parser.isSet("select") && !options.model) fail("--select needs a model", "name the model's file too");
+    for (const QString& root : parser.values("source-root")) options.sourceRoots.push_back(bytes(root));
+    if (parser.isSet("theme")) {
+        const std::string name = bytes(parser.value("theme"));
+        if (name != "light" && name != "dark") fail("there is no theme " + quote(name), "use light or dark");
+        options.dark = name == "dark";
+    }
+    return options;
+}
+
+int report(const Diagnostic& why) {
+    std::fprintf(stderr, "error: %s\n", std::string(trim(toString(why))).c_str());
+    return kCouldNotDoIt;
+}
+
+Diagnostic noDisplay(const char* cause) {
+    return {.cause = cause, .remedy = "run it in a desktop session, or save a picture with --screenshot F.png"};
+}
+
+/// Qt aborts when it cannot start its platform, as when DISPLAY names a server that is gone.
+void exitInsteadOfAborting(QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
+    if (type == QtFatalMsg) std::_Exit(report(noDisplay("cannot open the display")));
+    std::fprintf(stderr, "%s\n", qPrintable(message));
+}
+
+void choosePlatform(const Options& options) {
+    if (options.screenshot) {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        return;
+    }
+#ifndef Q_OS_MACOS
+    for (const char* variable : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) {
+        if (!qEnvironmentVariableIsEmpty(variable)) return;
+    }
+    throw Error(noDisplay("there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set"));
+#endif
+}
+
+void saveScreenshot(QWidget& window, const std::string& path) {
+    QBuffer png;
+    if (!window.grab().save(&png, "PNG")) fail("cannot encode the screenshot");
+    writeFile(path, {png.data().constData(), static_cast<std::size_t>(png.size())});
+}
+
+int run(int argc, char** argv) {
+    const Options options = parseOptions(argc, argv);
+    if (!options.message.empty()) return std::fputs(options.message.c_str(), stdout) < 0 ? kCouldNotDoIt : 0;
+    choosePlatform(options);
+
+    int ownArguments = 1;  // Qt would otherwise take a value such as "-style" for an option of its own.
+    const QtMessageHandler usual = qInstallMessageHandler(exitInsteadOfAborting);
+    const QApplication application(ownArguments, argv);
+    qInstallMessageHandler(usual);
+
+    // The file is read while the window is being built.
+    Workspace workspace(options.sourceRoots);
+    std::optional<Diagnostic> failure;
+    const auto watch = QObject::connect(&workspace.jobs(), &JobPool::failed, [&](const Diagnostic& why) {
+        if (options.screenshot || !workspace.document()) failure = why;
+    });
+    if (options.model) workspace.open(*options.model, options.node);
+
+    applyTheme(options.dark.value_or(QApplication::palette().window().color().lightness() < 128));
+    MainWindow window(workspace);
+    window.showPage(options.page);
+    window.show();
+
+    // What the command line asked for decides the exit status. Later failures are only shown in the window.
+    while (!failure && !workspace.jobs().idle() && window.isVisible()) {
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    }
+    QObject::disconnect(watch);
+    if (failure) return report(*failure);
+    if (!options.screenshot) return window.isVisible() ? QApplication::exec() : 0;
+    QApplication::processEvents();
+    saveScreenshot(window, *options.screenshot);
+    return 0;
+}
+
+}  // namespace
+}  // namespace opscope::viewer
+
+int main(int argc, char** argv) {
+    try {
+        return opscope::viewer::run(argc, argv);
+    } catch (...) {
+        return opscope::viewer::report(opscope::currentDiagnostic());
+    }
+}

@@ -1,0 +1,14 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets)
+
+opscope_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(opscope-widgets STATIC ${sources})
+set_target_properties(opscope-widgets PROPERTIES AUTOMOC ON)
+target_include_directories(opscope-widgets PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(opscope-widgets PUBLIC opscope::opscope Qt6::Widgets)
+qt_add_resources(opscope-widgets icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
+                 FILES ${PROJECT_SOURCE_DIR}/resources/icons/opscope.svg)
+opscope_warnings(opscope-widgets)
+
+add_executable(opscope-viewer ${PROJECT_SOURCE_DIR}/app/viewer_main.cpp)
+target_link_libraries(opscope-viewer PRIVATE opscope-widgets)
+opscope_warnings(opscope-viewer)

@@ -1,0 +1,272 @@
+#include "graph/graph_canvas.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include <opscope/ir/describe.h>
+
+#include "graph/scene_painter.h"
+#include "shell/document.h"
+#include "shell/theme.h"
+
+namespace opscope::viewer {
+namespace {
+
+constexpr double kLegibleZoom = 0.8;
+constexpr double kLargestZoom = 4;
+constexpr double kDragThreshold = 4;  // Pixels, like the next two.
+constexpr double kEdgeTolerance = 5;
+constexpr double kAlwaysInView = 60;
+
+/// The offset along one axis that puts `at` in the middle, but leaves no more room beyond the graph than it must.
+double centredOffset(double at, double extent, double view) {
+    return extent <= view ? (view - extent) / 2 : std::clamp(view / 2 - at, view - extent, 0.0);
+}
+
+}  // namespace
+
+GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setMinimumSize(240, 160);
+}
+
+void GraphCanvas::setScene(std::shared_ptr<const Scene> scene) {
+    scene_ = std::move(scene);
+    hovered_ = {};
+    framing_ = {};
+    setSelection(scene_ ? selection_ : Selection());
+}
+
+void GraphCanvas::setSelection(const Selection& selection) {
+    selection_ = selection;
+    selected_ = scene_ ? boxOf(*scene_, selection) : BoxId();
+    update();
+}
+
+void GraphCanvas::setColouring(Colouring colouring) {
+    colouring_ = colouring;
+    update();
+}
+
+QRectF GraphCanvas::toScreen(const Rect& rect) const {
+    return {QPointF(rect.x, rect.y) * zoom_ + offset_, QSizeF(rect.width, rect.height) * zoom_};
+}
+
+Point GraphCanvas::toScene(const QPointF& position) const {
+    const QPointF point = (position - offset_) / zoom_;
+    return {point.x(), point.y()};
+}
+
+double GraphCanvas::fittingZoom() const {
+    const Rect& bounds = scene_->layout.bounds;
+    return std::min({width() / std::max(bounds.width, 1.0), height() / std::max(bounds.height, 1.0), 1.0});
+}
+
+void GraphCanvas::setView(double zoom, const QPointF& offset) {
+    // Some of the graph always stays in view, so that it cannot be lost.
+    const QSizeF extent = toQt(scene_->layout.bounds).size() * zoom;
+    offset_ = {std::clamp(offset.x(), kAlwaysInView - extent.width(), width() - kAlwaysInView),
+               std::clamp(offset.y(), kAlwaysInView - extent.height(), height() - kAlwaysInView)};
+    if (std::exchange(zoom_, zoom) != zoom) emit zoomChanged();
+    update();
+}
+
+void GraphCanvas::zoomBy(double factor, const QPointF& fixed) {
+    if (!scene_) return;
+    framing_ = {};
+    const double zoom = std::clamp(zoom_ * factor, std::min({fittingZoom(), zoom_, 0.1}), kLargestZoom);
+    setView(zoom, fixed - toQt(toScene(fixed)) * zoom);
+}
+
+void GraphCanvas::panBy(const QPointF& pixels) {
+    if (!scene_) return;
+    framing_ = {};
+    setView(zoom_, offset_ + pixels);
+}
+
+void GraphCanvas::frame(std::function<void()> framing) {
+    if (!scene_) return;
+    framing_ = std::move(framing);
+    framing_();
+}
+
+void GraphCanvas::fit() {
+    frame([this] {
+        const double zoom = fittingZoom();
+        setView(zoom, QRectF(rect()).center() - toQt(scene_->layout.bounds.centre()) * zoom);
+    });
+}
+
+void GraphCanvas::showStart() {
+    frame([this] {
+        const Layout& layout = scene_->layout;
+        const Rect& bounds = layout.bounds;
+        const bool down = layout.direction == Direction::Down;
+        const double across = down ? width() / std::max(bounds.width, 1.0) : height() / std::max(bounds.height, 1.0);
+        const double zoom = fittingZoom() >= kLegibleZoom ? fittingZoom() : std::clamp(across, kLegibleZoom, 1.0);
+        const auto first = std::min_element(layout.boxes.begin(), layout.boxes.end(), [&](const Box& a, const Box& b) {
+            return down ? a.rect.y < b.rect.y : a.rect.x < b.rect.x;
+        });
+        const Point start = first == layout.boxes.end() ? Point() : first->rect.centre();
+        setView(zoom, {centredOffset(down ? start.x * zoom : 0, bounds.width * zoom, width()),
+                       centredOffset(down ? 0 : start.y * zoom, bounds.height * zoom, height())});
+    });
+}
+
+void GraphCanvas::centreOn(BoxId box) {
+    frame([this, box] {
+        const Rect& bounds = scene_->layout.bounds;
+        const Rect& rect = scene_->layout[box].rect;
+        const double zoom = zoom_ < kLegibleZoom ? 1 : zoom_;
+        // Of a frame that is taller than the window, the top says most.
+        const double y = rect.y * zoom + std::min(rect.height * zoom / 2, height() * 0.4);
+        setView(zoom, {centredOffset(rect.centre().x * zoom, bounds.width * zoom, width()),
+                       centredOffset(y, bounds.height * zoom, height())});
+    });
+}
+
+void GraphCanvas::ensureVisible(BoxId box) {
+    if (zoom_ < kLegibleZoom || !QRectF(rect()).contains(toScreen(scene_->layout[box].rect))) centreOn(box);
+}
+
+BoxId GraphCanvas::boxAt(const QPointF& position) const {
+    return scene_ ? scene_->index.boxAt(toScene(position)) : BoxId();
+}
+
+Selection GraphCanvas::pick(const QPointF& position) const {
+    if (!scene_) return {};
+    const Layout& layout = scene_->layout;
+    const BoxId box = boxAt(position);
+    if (!box || layout[box].kind == BoxKind::Frame) {
+        const EdgeId edge = scene_->index.edgeAt(toScene(position), kEdgeTolerance / zoom_);
+        if (edge) return {.value = layout[edge].value};
+    }
+    return box ? selectionOf(layout[box]) : Selection();
+}
+
+QString GraphCanvas::tooltipAt(const QPointF& position) const {
+    const Selection under = pick(position);
+    if (under.empty()) return {};
+    const Document& document = *scene_->document;
+    const Graph& graph = document.graph();
+    if (under.node) return display(describeNode(graph, under.node));
+    if (under.value) return display(labelOf(graph, under.value) + ": " + toString(document.types[under.value]));
+    const QString name = display(document.hierarchy[under.group].name);
+    return (scene_->open[under.group.index()] ? tr("%1: double-click to close") : tr("%1: double-click to open")).arg(name);
+}
+
+void GraphCanvas::hover(BoxId box) {
+    if (std::exchange(hovered_, box) != box) update();
+}
+
+bool GraphCanvas::event(QEvent* event) {
+    if (event->type() == QEvent::Leave) hover({});
+    if (event->type() == QEvent::ToolTip) {
+        const auto* help = static_cast<QHelpEvent*>(event);
+        const QString text = tooltipAt(help->pos()).left(300);
+        QToolTip::showText(help->globalPos(), text.isEmpty() ? text : plainTooltip(text), this);
+        return true;
+    }
+    if (event->type() == QEvent::NativeGesture) {
+        const auto* gesture = static_cast<QNativeGestureEvent*>(event);
+        if (gesture->gestureType() == Qt::ZoomNativeGesture) zoomBy(1 + gesture->value(), gesture->position());
+        return true;
+    }
+    return QWidget::event(event);
+}
+
+void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.fillRect(rect(), theme().canvas);
+    if (!scene_) return;
+    if (scene_->layout.boxes.empty()) {
+        painter.setPen(theme().muted);
+        painter.drawText(rect(), Qt::AlignCenter, tr("This graph is empty."));
+    }
+    painter.translate(offset_.toPoint());
+    painter.scale(zoom_, zoom_);
+    const Point corner = toScene({0, 0});
+    paintScene(painter, *scene_,
+               {.area = {corner.x, corner.y, width() / zoom_, height() / zoom_},
+                .zoom = zoom_,
+                .colouring = colouring_,
+                .selection = selection_,
+                .selected = selected_,
+                .hovered = hovered_});
+}
+
+void GraphCanvas::resizeEvent(QResizeEvent* event) {
+    if (framing_) return framing_();
+    if (event->oldSize().isValid()) panBy({(width() - event->oldSize().width()) / 2.0, 0});
+}
+
+void GraphCanvas::mousePressEvent(QMouseEvent* event) {
+    grip_ = event->position();
+    dragging_ = false;
+}
+
+void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
+    if (!grip_ || event->buttons() == Qt::NoButton) return hover(boxAt(event->position()));
+    const QPointF moved = event->position() - *grip_;
+    if (!dragging_ && moved.manhattanLength() < kDragThreshold) return;
+    dragging_ = true;
+    grip_ = event->position();
+    setCursor(Qt::ClosedHandCursor);
+    panBy(moved);
+}
+
+void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
+    if (scene_ && grip_ && !dragging_ && event->button() == Qt::LeftButton) emit picked(pick(event->position()));
+    grip_.reset();
+    unsetCursor();
+}
+
+void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
+    const BoxId box = event->button() == Qt::LeftButton ? boxAt(event->position()) : BoxId();
+    if (box && scene_->layout[box].group) emit groupToggled(scene_->layout[box].group);
+}
+
+void GraphCanvas::wheelEvent(QWheelEvent* event) {
+    const bool touchpad = event->phase() != Qt::NoScrollPhase;
+    const bool scrolls = touchpad || event->angleDelta().y() == 0 || event->modifiers().testFlag(Qt::ShiftModifier);
+    if (scrolls && !event->modifiers().testFlag(Qt::ControlModifier)) {
+        panBy(event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta());
+    } else {
+        zoomBy(std::pow(1.2, event->angleDelta().y() / 120.0), event->position());
+    }
+}
+
+void GraphCanvas::keyPressEvent(QKeyEvent* event) {
+    constexpr double kStep = 80;
+    switch (event->key()) {
+    case Qt::Key_Up:
+        return panBy({0, kStep});
+    case Qt::Key_Down:
+        return panBy({0, -kStep});
+    case Qt::Key_Left:
+        return panBy({kStep, 0});
+    case Qt::Key_Right:
+        return panBy({-kStep, 0});
+    case Qt::Key_PageUp:
+        return panBy({0, height() - kStep});
+    case Qt::Key_PageDown:
+        return panBy({0, kStep - height()});
+    case Qt::Key_Escape:
+        if (scene_) emit picked({});
+        return;
+    case Qt::Key_Return:
+    case Qt::Key_Enter:
+        if (selected_ && scene_->layout[selected_].group) emit groupToggled(scene_->layout[selected_].group);
+        return;
+    default:
+        QWidget::keyPressEvent(event);
+    }
+}
+
+}  // namespace opscope::viewer

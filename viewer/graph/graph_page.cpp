@@ -1,0 +1,240 @@
+#include "graph/graph_page.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QPainter>
+#include <QToolButton>
+
+#include "graph/graph_canvas.h"
+#include "shell/document.h"
+#include "shell/labels.h"
+#include "shell/theme.h"
+#include "shell/workspace.h"
+
+namespace opscope::viewer {
+namespace {
+
+/// More boxes than this at first hide the model's outline.
+constexpr std::size_t kBoxesAtFirst = 150;
+constexpr double kZoomStep = 1.25;
+
+/// Opens the groups around the selection. Returns whether any was closed.
+bool openAround(const Document& document, const Selection& selection, OpenGroups& open) {
+    if (const NodeId node = nodeNear(document, selection)) return document.hierarchy.reveal(node, open);
+    const OpenGroups before = open;
+    for (GroupId group = selection.group; group;) {
+        group = document.hierarchy[group].parent;
+        if (group) open[group.index()] = true;
+    }
+    return open != before;
+}
+
+/// A strip in the colour of the document's finding.
+class FindingBar final : public QWidget {
+public:
+    FindingBar(const Workspace& workspace, QWidget* parent) : QWidget(parent), workspace_(workspace) {}
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        const QColor colour = theme().colourOf(workspace_.document()->finding.tone);
+        QPainter painter(this);
+        painter.fillRect(rect(), theme().tint(colour));
+        painter.fillRect(0, 0, 4, height(), colour);
+    }
+
+private:
+    const Workspace& workspace_;
+};
+
+}  // namespace
+
+class Legend final : public QWidget {
+public:
+    using QWidget::QWidget;
+
+    void setColouring(Colouring colouring) {
+        colouring_ = colouring;
+        update();
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        const QFont font = textFont(11);
+        double x = 0;
+        for (const LegendEntry& entry : legendOf(colouring_)) {
+            const double radius = entry.swatch.sign.isNull() ? 4 : 7.5;
+            const QRectF label(x + 2 * radius + 5, 0, QFontMetricsF(font).horizontalAdvance(entry.label) + 1, height());
+            if (label.right() > width()) break;
+            paintBadge(painter, {x + radius, height() / 2.0}, radius, entry.swatch);
+            painter.setFont(font);
+            painter.setPen(theme().muted);
+            painter.drawText(label, Qt::AlignVCenter, entry.label);
+            x = label.right() + 13;
+        }
+    }
+
+private:
+    Colouring colouring_ = Colouring::Category;
+};
+
+GraphPage::GraphPage(Workspace& workspace, QWidget* parent)
+    : Page(parent), workspace_(workspace), layingOut_(workspace.jobs()), canvas_(new GraphCanvas(this)) {
+    setFocusProxy(canvas_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(0);
+    column->addWidget(makeHeader());
+    column->addWidget(canvas_, 1);
+    column->addWidget(makeFooter());
+
+    addAction(tr("&Open All Groups"), QKeySequence(tr("Ctrl+E")), this, [this] { setAllOpen(true); });
+    addAction(tr("&Close All Groups"), QKeySequence(tr("Ctrl+Shift+E")), this, [this] { setAllOpen(false); });
+    byVerdict_ = addAction(tr("Colour by &Verdict"));
+    byVerdict_->setCheckable(true);
+    byVerdict_->setEnabled(false);
+    connect(byVerdict_, &QAction::toggled, this, [this](bool on) {
+        const Colouring colouring = on ? Colouring::Verdict : Colouring::Category;
+        canvas_->setColouring(colouring);
+        legend_->setColouring(colouring);
+    });
+
+    connect(canvas_, &GraphCanvas::picked, &workspace, &Workspace::select);
+    connect(canvas_, &GraphCanvas::groupToggled, this, &GraphPage::toggleGroup);
+    connect(&workspace, &Workspace::documentChanged, this, &GraphPage::showDocument);
+    connect(&workspace, &Workspace::selectionChanged, this, [this] { canvas_->setSelection(workspace_.selection()); });
+    connect(&workspace, &Workspace::revealRequested, this, &GraphPage::revealSelection);
+    if (workspace.document()) showDocument();
+}
+
+QWidget* GraphPage::makeHeader() {
+    header_ = new FindingBar(workspace_, this);
+    headline_ = new LineLabel(Qt::ElideRight, header_);
+    headline_->setObjectName("headline");
+    headline_->setFont(textFont(12, true));
+    finding_ = new LineLabel(Qt::ElideMiddle, header_);
+    finding_->setObjectName("finding");
+    finding_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    auto* show = new QToolButton(header_);
+    show->setText(tr("Show"));
+    connect(show, &QToolButton::clicked, this, [this] { workspace_.reveal({.node = workspace_.document()->finding.node}); });
+    showFinding_ = show;
+    auto* row = new QHBoxLayout(header_);
+    row->setContentsMargins(16, 0, 6, 0);
+    row->setSpacing(10);
+    row->addWidget(headline_);
+    row->addWidget(finding_, 1);
+    row->addWidget(show);
+    header_->setFixedHeight(36);
+    header_->hide();
+    return header_;
+}
+
+QWidget* GraphPage::makeFooter() {
+    auto* footer = new QFrame(this);
+    footer->setObjectName("pageFooter");
+    legend_ = new Legend(footer);
+    auto* row = new QHBoxLayout(footer);
+    row->setContentsMargins(14, 3, 6, 3);
+    row->setSpacing(0);
+    row->addWidget(legend_, 1);
+
+    const auto addButton = [&](const QString& text, const QString& face, const QString& keys, auto act) {
+        QAction* action = addAction(text);
+        action->setIconText(face);
+        action->setToolTip(QString(text).remove(u'&'));
+        action->setShortcuts(QKeySequence::listFromString(keys));
+        connect(action, &QAction::triggered, this, act);
+        auto* button = new QToolButton(footer);
+        button->setDefaultAction(action);
+        row->addWidget(button);
+        return action;
+    };
+    const auto zoomBy = [this](double factor) { canvas_->zoomBy(factor, QRectF(canvas_->rect()).center()); };
+    addButton(tr("Zoom O&ut"), tr("−"), "Ctrl+-; Shift+Down", [zoomBy] { zoomBy(1 / kZoomStep); });
+    QAction* actual =
+        addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Shift+Backspace", [this, zoomBy] { zoomBy(1 / canvas_->zoom()); });
+    addButton(tr("Zoom &In"), tr("+"), "Ctrl++; Ctrl+=; Shift+Up", [zoomBy] { zoomBy(kZoomStep); });
+    addButton(tr("&Fit to Window"), tr("Fit"), "F", [this] { canvas_->fit(); });
+    connect(canvas_, &GraphCanvas::zoomChanged, this, [this, actual] {
+        const double percent = canvas_->zoom() * 100;
+        actual->setIconText(percent < 1 ? tr("<1%") : QString::number(qRound(percent)) + u'%');
+    });
+    return footer;
+}
+
+void GraphPage::showDocument() {
+    const Document& document = *workspace_.document();
+    headline_->setText(QString::fromStdString(document.finding.headline));
+    finding_->setText(QString::fromStdString(document.finding.text));
+    showFinding_->setVisible(static_cast<bool>(document.finding.node));
+    header_->setHidden(document.finding.headline.empty());
+    header_->update();
+    byVerdict_->setEnabled(document.compared());
+    byVerdict_->setChecked(document.compared());
+    canvas_->setScene(nullptr);
+    layOutWith({}, [this] { showStartOrSelection(); });
+}
+
+void GraphPage::showStartOrSelection() {
+    canvas_->showStart();
+    if (const BoxId box = boxOf(*canvas_->scene(), workspace_.selection())) canvas_->centreOn(box);
+}
+
+void GraphPage::layOutWith(OpenGroups open, std::function<void()> place) {
+    layingOut_.start(
+        tr("Laying out the graph"),
+        [document = workspace_.document(), selection = workspace_.selection(), wanted = std::move(open),
+         options = options_](Progress& progress) {
+            OpenGroups groups = wanted;
+            if (groups.empty()) {
+                groups = document->hierarchy.defaultOpen(kBoxesAtFirst);
+                openAround(*document, selection, groups);
+            }
+            Layout layout = layOut(document->graph(), document->types, document->hierarchy, groups, options, &progress);
+            return std::make_shared<const Scene>(document, std::move(groups), std::move(layout));
+        },
+        [this, place = std::move(place)](std::shared_ptr<const Scene> scene) {
+            canvas_->setScene(std::move(scene));
+            canvas_->setSelection(workspace_.selection());
+            place();
+        });
+}
+
+void GraphPage::toggleGroup(GroupId group) {
+    const auto rectOf = [this, group] {
+        const Layout& layout = canvas_->scene()->layout;
+        return layout[layout.boxOf(group)].rect;
+    };
+    OpenGroups open = canvas_->scene()->open;
+    open[group.index()].flip();
+    layOutWith(std::move(open), [this, rectOf, before = rectOf()] {
+        // The middle of the group's top stays put, unless it had been scrolled out of sight.
+        const QRectF from = canvas_->toScreen(before);
+        const QRectF to = canvas_->toScreen(rectOf());
+        const bool inSight = canvas_->rect().contains(QPointF(from.center().x(), from.top()).toPoint());
+        const QPointF anchor = inSight ? QPointF(from.center().x(), from.top()) : QPointF(canvas_->rect().center());
+        canvas_->panBy(anchor - QPointF(to.center().x(), to.top()));
+    });
+}
+
+void GraphPage::setAllOpen(bool open) {
+    if (!workspace_.document()) return;
+    OpenGroups groups(workspace_.document()->hierarchy.groups().size(), open);
+    groups[Hierarchy::kRoot.index()] = true;
+    layOutWith(std::move(groups), [this] { showStartOrSelection(); });
+}
+
+void GraphPage::revealSelection() {
+    const auto place = [this] {
+        if (const BoxId box = boxOf(*canvas_->scene(), workspace_.selection())) canvas_->ensureVisible(box);
+    };
+    if (canvas_->scene() == nullptr) return layOutWith({}, [this] { showStartOrSelection(); });
+    OpenGroups open = canvas_->scene()->open;
+    if (openAround(*workspace_.document(), workspace_.selection(), open)) return layOutWith(std::move(open), place);
+    layingOut_.cancel();
+    place();
+}
+
+}  // namespace opscope::viewer

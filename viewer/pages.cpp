@@ -1,0 +1,36 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <opscope/base/error.h>
+#include <opscope/base/text.h>
+
+#include "graph/graph_page.h"
+#include "shell/page.h"
+
+namespace opscope::viewer {
+namespace {
+
+template <class Kind>
+Page* create(Workspace& workspace, QWidget* parent) {
+    return new Kind(workspace, parent);
+}
+
+constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>}};
+
+}  // namespace
+
+std::span<const PageKind> pageKinds() {
+    return kPages;
+}
+
+int findPage(std::string_view name) {
+    std::vector<std::string> names;
+    for (const PageKind& kind : kPages) {
+        if (kind.name == name) return static_cast<int>(names.size());
+        names.emplace_back(kind.name);
+    }
+    fail("this viewer has no page " + quote(name), "use one of its pages: " + listOf(names, names.size()));
+}
+
+}  // namespace opscope::viewer

@@ -1,0 +1,113 @@
+#include "shell/document.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
+
+namespace opscope::viewer {
+namespace {
+
+InputFacts observedInputs(const Model& model) {
+    InputFacts facts;
+    if (!model.trace) return facts;
+    for (const ValueId input : requiredInputs(*model.graph)) {
+        const ObservedValue* seen = findValue(*model.trace, input);
+        if (seen != nullptr) facts.emplace_back(input, Fact{.type = Type::fixed(seen->type, seen->shape)});
+    }
+    return facts;
+}
+
+std::vector<std::optional<Verdict>> worstByGroup(const Document& document) {
+    const std::vector<Group>& groups = document.hierarchy.groups();
+    std::vector<std::optional<Verdict>> worst(groups.size());
+    for (std::size_t i = groups.size(); i-- > 0;) {  // Children come after their parents.
+        const auto take = [&](std::optional<Verdict> verdict) { worst[i] = std::max(worst[i], verdict); };
+        for (const Member& member : groups[i].members) {
+            take(member.node ? document.verdicts[member.node.index()] : worst[member.group.index()]);
+        }
+        for (const NodeId node : groups[i].folded) take(document.verdicts[node.index()]);
+    }
+    return worst;
+}
+
+Finding failedRun(const Graph& graph, const RunInfo& run) {
+    Finding finding{.headline = run.outcome == Outcome::Crashed    ? "Crashed"
+                                : run.outcome == Outcome::TimedOut ? "Timed out"
+                                : run.outcome == Outcome::Failed   ? "Failed"
+                                                                   : "Unfinished",
+                    .text = printable(run.backend),
+                    .tone = Verdict::Fault};
+    if (!run.runningNodes.empty()) {
+        finding.node = run.runningNodes.front();
+    } else if (run.failure.node && *run.failure.node < graph.nodes.size()) {
+        finding.node = NodeId(*run.failure.node);
+    }
+    if (finding.node) finding.text += " stopped in " + describeNode(graph, finding.node);
+    finding.text += ": " + (run.failure.cause.empty() ? "the trace ends early" : printable(run.failure.cause));
+    return finding;
+}
+
+Finding comparison(const Graph& graph, const Trace& trace) {
+    const auto count = [&](Verdict verdict) {
+        return static_cast<std::size_t>(std::count_if(trace.judgements.begin(), trace.judgements.end(),
+                                                      [&](const Judgement& j) { return j.verdict == verdict; }));
+    };
+    const std::string backend = trace.run ? " on " + printable(trace.run->backend) : "";
+    for (const Judgement& judgement : trace.judgements) {
+        if (judgement.verdict != Verdict::Fault) continue;
+        const NodeId node = judgement.region.empty() ? graph[judgement.value].producer : judgement.region.front();
+        const std::size_t faults = count(Verdict::Fault);
+        return {.headline = countOf(faults, "fault") + backend,
+                .text = node ? (faults > 1 ? "First in " : "In ") + describeNode(graph, node) : "",
+                .tone = Verdict::Fault,
+                .node = node};
+    }
+    const std::size_t ok = count(Verdict::Ok);
+    const std::size_t rest = trace.judgements.size() - ok;
+    Finding finding{.headline = (ok == 0 ? "Nothing checked" : "No fault") + backend,
+                    .text = countOf(ok, "value") + " within rounding of the reference",
+                    .tone = rest == 0 ? Verdict::Ok : Verdict::Unchecked};
+    if (rest > 0) finding.text += fmt::format("; {} could not be checked", withCommas(rest));
+    if (trace.run && !trace.run->fallbackNodes.empty()) {
+        finding.text += fmt::format("; {} ran on the reference", countOf(trace.run->fallbackNodes.size(), "node"));
+    }
+    return finding;
+}
+
+Finding findingOf(const Document& document) {
+    const Trace* trace = document.trace();
+    if (trace != nullptr && trace->run && trace->run->outcome != Outcome::Finished) {
+        Finding finding = failedRun(document.graph(), *trace->run);
+        const Finding earlier = comparison(document.graph(), *trace);
+        if (earlier.tone == Verdict::Fault) finding.headline += ", after " + earlier.headline;
+        return finding;
+    }
+    Finding finding = document.compared() ? comparison(document.graph(), *trace) : Finding();
+    if (trace != nullptr && trace->cutShort && finding.tone != Verdict::Fault) {
+        // The missing part may have held a fault.
+        return {"Cut short", "The file ends in a broken record; this is what came before it", Verdict::Unchecked};
+    }
+    return finding;
+}
+
+}  // namespace
+
+std::shared_ptr<const Document> makeDocument(Model model, Progress* progress) {
+    GraphTypes types = inferTypes(*model.graph, observedInputs(model), progress);
+    Hierarchy hierarchy(*model.graph, {}, progress);
+    Document document{std::move(model), std::move(types), std::move(hierarchy)};
+    if (document.compared()) document.verdicts = nodeVerdicts(*document.trace());
+    document.verdicts.resize(document.graph().nodes.size());
+    document.groupVerdicts = worstByGroup(document);
+    document.finding = findingOf(document);
+    return std::make_shared<const Document>(std::move(document));
+}
+
+std::string verdictName(std::optional<Verdict> verdict) {
+    return std::string(verdict ? toString(*verdict) : "not judged");
+}
+
+}  // namespace opscope::viewer
