@@ -38,9 +38,9 @@ std::vector<LegendEntry> legendOf(Colouring colouring) {
         return entries;
     }
     const std::pair<OpCategory, const char*> categories[] = {
-        {OpCategory::Convolution, "conv"},       {OpCategory::MatrixProduct, "matmul"},
-        {OpCategory::Normalisation, "norm"},     {OpCategory::Activation, "activation"},
-        {OpCategory::Pooling, "pool, reduce"},   {OpCategory::Elementwise, "elementwise"},
+        {OpCategory::Convolution, "conv"},      {OpCategory::MatrixProduct, "matmul"},
+        {OpCategory::Normalisation, "norm"},    {OpCategory::Activation, "activation"},
+        {OpCategory::Pooling, "pool, reduce"},  {OpCategory::Elementwise, "elementwise"},
         {OpCategory::Movement, "data movement"}};
     for (const auto& [category, label] : categories) entries.push_back({{theme().colourOf(category)}, label});
     return entries;

@@ -158,7 +158,8 @@ QString GraphCanvas::tooltipAt(const QPointF& position) const {
     if (under.node) return display(describeNode(graph, under.node));
     if (under.value) return display(labelOf(graph, under.value) + ": " + toString(document.types[under.value]));
     const QString name = display(document.hierarchy[under.group].name);
-    return (scene_->open[under.group.index()] ? tr("%1: double-click to close") : tr("%1: double-click to open")).arg(name);
+    return (scene_->open[under.group.index()] ? tr("%1: double-click to close") : tr("%1: double-click to open"))
+        .arg(name);
 }
 
 void GraphCanvas::hover(BoxId box) {

@@ -118,7 +118,8 @@ QWidget* GraphPage::makeHeader() {
     finding_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* show = new QToolButton(header_);
     show->setText(tr("Show"));
-    connect(show, &QToolButton::clicked, this, [this] { workspace_.reveal({.node = workspace_.document()->finding.node}); });
+    connect(show, &QToolButton::clicked, this,
+            [this] { workspace_.reveal({.node = workspace_.document()->finding.node}); });
     showFinding_ = show;
     auto* row = new QHBoxLayout(header_);
     row->setContentsMargins(16, 0, 6, 0);
@@ -153,8 +154,8 @@ QWidget* GraphPage::makeFooter() {
     };
     const auto zoomBy = [this](double factor) { canvas_->zoomBy(factor, QRectF(canvas_->rect()).center()); };
     addButton(tr("Zoom O&ut"), tr("−"), "Ctrl+-; Shift+Down", [zoomBy] { zoomBy(1 / kZoomStep); });
-    QAction* actual =
-        addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Shift+Backspace", [this, zoomBy] { zoomBy(1 / canvas_->zoom()); });
+    QAction* actual = addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Shift+Backspace",
+                                [this, zoomBy] { zoomBy(1 / canvas_->zoom()); });
     addButton(tr("Zoom &In"), tr("+"), "Ctrl++; Ctrl+=; Shift+Up", [zoomBy] { zoomBy(kZoomStep); });
     addButton(tr("&Fit to Window"), tr("Fit"), "F", [this] { canvas_->fit(); });
     connect(canvas_, &GraphCanvas::zoomChanged, this, [this, actual] {

@@ -192,7 +192,8 @@ private:
         addTitle(group.name, group.detail, document_.groupVerdicts[id.index()], true);
         if (group.kind == GroupKind::Scope) rows_.pair("Scope", graph_.provenance.scopePath(group.scope));
         rows_.pair("Nodes", withCommas(group.nodeCount));
-        if (group.repeatCount > 1) rows_.pair("Repeat", fmt::format("{} of {}", group.repeatIndex + 1, group.repeatCount));
+        if (group.repeatCount > 1)
+            rows_.pair("Repeat", fmt::format("{} of {}", group.repeatIndex + 1, group.repeatCount));
         if (group.node) addNodeLink(group.node);
         if (document_.compared()) {
             std::map<std::optional<Verdict>, std::size_t, std::greater<>> counts;
@@ -207,7 +208,8 @@ private:
                 continue;
             }
             const Group& inner = document_.hierarchy[member.group];
-            rows_.add({.text = countOf(inner.nodeCount, "node"), .detail = inner.name, .link = {.group = member.group}});
+            rows_.add(
+                {.text = countOf(inner.nodeCount, "node"), .detail = inner.name, .link = {.group = member.group}});
         }
     }
 

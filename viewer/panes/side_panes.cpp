@@ -23,7 +23,10 @@ struct Description {
 }  // namespace
 
 SidePanes::SidePanes(Workspace& workspace, QWidget* parent)
-    : QSplitter(Qt::Vertical, parent), workspace_(workspace), describing_(workspace.jobs()), reading_(workspace.jobs()) {
+    : QSplitter(Qt::Vertical, parent),
+      workspace_(workspace),
+      describing_(workspace.jobs()),
+      reading_(workspace.jobs()) {
     auto* lists = new QSplitter(this);
     inspector_ = new RowView(lists);
     inspector_->setObjectName("inspector");

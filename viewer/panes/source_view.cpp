@@ -70,7 +70,9 @@ private:
             while (end < line.size() && line[end] != first) end += line[end] == u'\\' ? 2 : 1;
             return colour(at, std::min<qsizetype>(end + 1, line.size()), theme().literal);
         }
-        const auto inWord = [&](QChar c) { return c.isLetterOrNumber() || c == u'_' || (first.isDigit() && c == u'.'); };
+        const auto inWord = [&](QChar c) {
+            return c.isLetterOrNumber() || c == u'_' || (first.isDigit() && c == u'.');
+        };
         if (!inWord(first) && first != u'#') return end;
         while (end < line.size() && inWord(line[end])) ++end;
         if (first.isDigit()) return colour(at, end, theme().number);

@@ -139,8 +139,9 @@ QWidget* MainWindow::makeWelcome() {
     auto* open = new QPushButton(tr("Open a model or trace…"), welcome);
     open->setObjectName("primary");
     connect(open, &QPushButton::clicked, this, &MainWindow::chooseFile);
-    QLabel* purpose = plainLabel(
-        tr("See what a graph holds, which line made each node, and which node computes the wrong thing."), welcome, true);
+    QLabel* purpose =
+        plainLabel(tr("See what a graph holds, which line made each node, and which node computes the wrong thing."),
+                   welcome, true);
     auto* column = new QVBoxLayout(welcome);
     column->setSpacing(16);
     column->addStretch(2);

@@ -1,0 +1,7 @@
+if(NOT TARGET opscope-widgets)
+  return()
+endif()
+find_package(Qt6 6.4 REQUIRED COMPONENTS Test Widgets)
+opscope_add_test(viewer ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test-viewer PRIVATE opscope-widgets Qt6::Test)
+add_dependencies(test-viewer opscope-viewer)
