@@ -96,7 +96,7 @@ private:
             rows_.pair("Wrong elements", withCommas(judgement.wrongElements) + " of " + withCommas(judgement.elements));
         }
         if (judgement.boundRatio == 0 && judgement.wrongElements == 0) return;
-        rows_.pair("Worst element", toString(judgement.worstIndex));
+        rows_.pair("Worst element", toString(std::span(judgement.worstIndex)));
         rows_.pair("   actual", fmt::format("{:.9g}", judgement.worstActual));
         rows_.pair("   expected", fmt::format("{:.9g}", judgement.worstExpected));
         rows_.pair("   difference", fmt::format("{:.3g} × its bound", judgement.boundRatio));
