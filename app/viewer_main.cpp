@@ -96,6 +96,11 @@ void exitInsteadOfAborting(QtMsgType type, const QMessageLogContext& /*context*/
     std::fprintf(stderr, "%s\n", qPrintable(message));
 }
 
+/// The offscreen platform warns of what it lacks, none of which matters to a picture.
+void dropWarnings(QtMsgType type, const QMessageLogContext& context, const QString& message) {
+    if (type != QtWarningMsg) exitInsteadOfAborting(type, context, message);
+}
+
 void choosePlatform(const Options& options) {
     if (options.screenshot) {
         qputenv("QT_QPA_PLATFORM", "offscreen");
@@ -121,9 +126,9 @@ int run(int argc, char** argv) {
     choosePlatform(options);
 
     int ownArguments = 1;  // Qt would otherwise take a value such as "-style" for an option of its own.
-    const QtMessageHandler usual = qInstallMessageHandler(exitInsteadOfAborting);
+    const QtMessageHandler usual = qInstallMessageHandler(options.screenshot ? dropWarnings : exitInsteadOfAborting);
     const QApplication application(ownArguments, argv);
-    qInstallMessageHandler(usual);
+    if (!options.screenshot) qInstallMessageHandler(usual);
 
     // The file is read while the window is being built.
     Workspace workspace(options.sourceRoots);

@@ -45,6 +45,12 @@ TEST_F(Program, ScreenshotShowsTheLaidOutGraphWithoutADisplay) {
     int red = 0;  // Down the middle of the canvas, only the faulty nodes are.
     for (int y = 100; y < 850; ++y) red += qRed(image.pixel(380, y)) > 2 * qGreen(image.pixel(380, y)) ? 1 : 0;
     EXPECT_GT(red, 10);
+    for (const int left : {820, 1150}) {  // The inspector and the provenance pane have light text in them.
+        int text = 0;
+        for (int i = 0; i < 200 * 200; ++i) text += qGray(image.pixel(left + i % 200, 60 + i / 200)) > 128 ? 1 : 0;
+        EXPECT_GT(text, 500) << left;
+    }
+    EXPECT_EQ(errors, "");
 }
 
 TEST_F(Program, RefusesWhatItCannotDoByName) {

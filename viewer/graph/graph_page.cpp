@@ -14,8 +14,6 @@
 namespace opscope::viewer {
 namespace {
 
-/// More boxes than this at first hide the model's outline.
-constexpr std::size_t kBoxesAtFirst = 150;
 constexpr double kZoomStep = 1.25;
 
 /// Opens the groups around the selection. Returns whether any was closed.
@@ -27,6 +25,27 @@ bool openAround(const Document& document, const Selection& selection, OpenGroups
         if (group) open[group.index()] = true;
     }
     return open != before;
+}
+
+std::shared_ptr<const Scene> makeScene(const std::shared_ptr<const Document>& document, OpenGroups open,
+                                       const LayoutOptions& options, Progress& progress) {
+    Layout layout = layOut(document->graph(), document->types, document->hierarchy, open, options, &progress);
+    return std::make_shared<const Scene>(document, std::move(open), std::move(layout));
+}
+
+/// The most detail that is still narrow enough to be read in an ordinary window, with the selection revealed.
+std::shared_ptr<const Scene> makeFirstScene(const std::shared_ptr<const Document>& document, const Selection& selection,
+                                            const LayoutOptions& options, Progress& progress) {
+    constexpr double kWidest = 1000;
+    std::shared_ptr<const Scene> scene;
+    for (const std::size_t mostBoxes : {150U, 60U, 25U, 10U}) {
+        OpenGroups open = document->hierarchy.defaultOpen(mostBoxes);
+        openAround(*document, selection, open);
+        if (!scene || open != scene->open) scene = makeScene(document, std::move(open), options, progress);
+        const Rect& bounds = scene->layout.bounds;
+        if ((options.direction == Direction::Down ? bounds.width : bounds.height) <= kWidest) break;
+    }
+    return scene;
 }
 
 /// A strip in the colour of the document's finding.
@@ -188,13 +207,7 @@ void GraphPage::layOutWith(OpenGroups open, std::function<void()> place) {
         tr("Laying out the graph"),
         [document = workspace_.document(), selection = workspace_.selection(), wanted = std::move(open),
          options = options_](Progress& progress) {
-            OpenGroups groups = wanted;
-            if (groups.empty()) {
-                groups = document->hierarchy.defaultOpen(kBoxesAtFirst);
-                openAround(*document, selection, groups);
-            }
-            Layout layout = layOut(document->graph(), document->types, document->hierarchy, groups, options, &progress);
-            return std::make_shared<const Scene>(document, std::move(groups), std::move(layout));
+            return wanted.empty() ? makeFirstScene(document, selection, options, progress) : makeScene(document, wanted, options, progress);
         },
         [this, place = std::move(place)](std::shared_ptr<const Scene> scene) {
             canvas_->setScene(std::move(scene));

@@ -211,12 +211,18 @@ RowView::RowView(QWidget* parent) : QListView(parent), model_(new RowModel(this)
 
 void RowView::setRows(Rows rows) {
     model_->setRows(std::move(rows));
+    executeDelayedItemsLayout();
     scrollToTop();
 }
 
 void RowView::markFrame(StackId frame) {
     markedFrame_ = frame;
     viewport()->update();
+}
+
+void RowView::resizeEvent(QResizeEvent* event) {
+    QListView::resizeEvent(event);
+    executeDelayedItemsLayout();  // Qt would wait 100 ms, with the pane blank or its rows overlapping.
 }
 
 void RowView::keyPressEvent(QKeyEvent* event) {

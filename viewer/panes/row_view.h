@@ -40,6 +40,7 @@ signals:
     void followed(const opscope::viewer::Row& row);
 
 protected:
+    void resizeEvent(QResizeEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
 
 private:

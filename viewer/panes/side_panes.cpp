@@ -121,9 +121,9 @@ void SidePanes::showSource(const SourceLocation& location, const SourceText* tex
     sourceTitle_->setText(inferred_ ? tr("%1 (inferred)").arg(place) : place);
     const QString remedy = tr("Start the viewer with --source-root DIR, where DIR is the folder that holds it.");
     if (text == nullptr) {
-        sourceNote_->setText(tr("This file was not found. %1").arg(remedy));
+        sourceNote_->setText(tr("This file was not found.\n%1").arg(remedy));
     } else if (text->path.empty()) {
-        sourceNote_->setText(tr("Showing what was recorded: the file was not found, or has changed. %1").arg(remedy));
+        sourceNote_->setText(tr("Showing what was recorded: the file was not found, or has changed.\n%1").arg(remedy));
     } else {
         sourceNote_->clear();
     }

@@ -89,6 +89,7 @@ SourceView::SourceView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QW
     setReadOnly(true);
     setFrameShape(QFrame::NoFrame);
     setLineWrapMode(NoWrap);
+    document()->setDocumentMargin(0);
     setFont(codeFont(12));
     setTabStopDistance(4 * fontMetrics().horizontalAdvance(u' '));
     gutter_->installEventFilter(this);

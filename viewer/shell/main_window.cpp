@@ -90,6 +90,8 @@ QWidget* MainWindow::makeTopBar() {
     pageBar_ = new QTabBar(bar);
     pageBar_->setObjectName("pageBar");
     pageBar_->setDrawBase(false);
+    pageBar_->setExpanding(false);
+    pageBar_->setUsesScrollButtons(false);
     pageBar_->setFocusPolicy(Qt::TabFocus);
     pageBar_->setFont(textFont(12, true));
     for (const PageKind& kind : pageKinds()) pageBar_->addTab(tr(kind.title));
@@ -102,7 +104,7 @@ QWidget* MainWindow::makeTopBar() {
     cancel_ = cancel;
 
     auto* row = new QHBoxLayout(bar);
-    row->setContentsMargins(12, 0, 12, 0);
+    row->setContentsMargins(12, 0, 12, 1);
     row->setSpacing(10);
     row->addWidget(logoLabel(22, bar));
     row->addWidget(menus, 0, Qt::AlignVCenter);
