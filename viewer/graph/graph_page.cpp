@@ -207,7 +207,8 @@ void GraphPage::layOutWith(OpenGroups open, std::function<void()> place) {
         tr("Laying out the graph"),
         [document = workspace_.document(), selection = workspace_.selection(), wanted = std::move(open),
          options = options_](Progress& progress) {
-            return wanted.empty() ? makeFirstScene(document, selection, options, progress) : makeScene(document, wanted, options, progress);
+            return wanted.empty() ? makeFirstScene(document, selection, options, progress)
+                                  : makeScene(document, wanted, options, progress);
         },
         [this, place = std::move(place)](std::shared_ptr<const Scene> scene) {
             canvas_->setScene(std::move(scene));
