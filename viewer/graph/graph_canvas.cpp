@@ -17,6 +17,7 @@ namespace opscope::viewer {
 namespace {
 
 constexpr double kLegibleZoom = 0.8;
+constexpr double kSmallestFirstZoom = 0.65;  // Worth the squint if it shows the graph's whole width.
 constexpr double kLargestZoom = 4;
 constexpr double kDragThreshold = 4;  // Pixels, like the next two.
 constexpr double kEdgeTolerance = 5;
@@ -25,6 +26,16 @@ constexpr double kAlwaysInView = 60;
 /// The offset along one axis that puts `at` in the middle, but leaves no more room beyond the graph than it must.
 double centredOffset(double at, double extent, double view) {
     return extent <= view ? (view - extent) / 2 : std::clamp(view / 2 - at, view - extent, 0.0);
+}
+
+/// The middle of the boxes in `area`, not counting frames, which can be much wider than what they begin with.
+Point middleOfBoxes(const Scene& scene, const Rect& area) {
+    std::optional<Rect> all;
+    for (const BoxId id : scene.index.boxesIn(area)) {
+        const Box& box = scene.layout[id];
+        if (box.kind != BoxKind::Frame) all = all ? all->united(box.rect) : box.rect;
+    }
+    return all.value_or(area).centre();
 }
 
 }  // namespace
@@ -109,11 +120,9 @@ void GraphCanvas::showStart() {
         const Rect& bounds = layout.bounds;
         const bool down = layout.direction == Direction::Down;
         const double across = down ? width() / std::max(bounds.width, 1.0) : height() / std::max(bounds.height, 1.0);
-        const double zoom = fittingZoom() >= kLegibleZoom ? fittingZoom() : std::clamp(across, kLegibleZoom, 1.0);
-        const auto first = std::min_element(layout.boxes.begin(), layout.boxes.end(), [&](const Box& a, const Box& b) {
-            return down ? a.rect.y < b.rect.y : a.rect.x < b.rect.x;
-        });
-        const Point start = first == layout.boxes.end() ? Point() : first->rect.centre();
+        const double zoom = fittingZoom() >= kLegibleZoom ? fittingZoom() : std::clamp(across, kSmallestFirstZoom, 1.0);
+        const Rect first = down ? Rect{0, 0, bounds.width, height() / zoom} : Rect{0, 0, width() / zoom, bounds.height};
+        const Point start = middleOfBoxes(*scene_, first);
         setView(zoom, {centredOffset(down ? start.x * zoom : 0, bounds.width * zoom, width()),
                        centredOffset(down ? 0 : start.y * zoom, bounds.height * zoom, height())});
     });

@@ -40,6 +40,10 @@ std::shared_ptr<const Scene> makeFirstScene(const std::shared_ptr<const Document
     std::shared_ptr<const Scene> scene;
     for (const std::size_t mostBoxes : {150U, 60U, 25U, 10U}) {
         OpenGroups open = document->hierarchy.defaultOpen(mostBoxes);
+        for (std::size_t i = 0; i < open.size(); ++i) {
+            // One box that hides most of the model says nothing about it.
+            if (2 * document->hierarchy.groups()[i].nodeCount > document->graph().nodes.size()) open[i] = true;
+        }
         openAround(*document, selection, open);
         if (!scene || open != scene->open) scene = makeScene(document, std::move(open), options, progress);
         const Rect& bounds = scene->layout.bounds;

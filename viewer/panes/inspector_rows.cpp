@@ -195,6 +195,7 @@ private:
         if (group.repeatCount > 1)
             rows_.pair("Repeat", fmt::format("{} of {}", group.repeatIndex + 1, group.repeatCount));
         if (group.node) addNodeLink(group.node);
+        rows_.note("Double-click a group to open or close it.");
         if (document_.compared()) {
             std::map<std::optional<Verdict>, std::size_t, std::greater<>> counts;
             for (const NodeId node : document_.hierarchy.nodesOf(id)) ++counts[document_.verdicts[node.index()]];

@@ -22,19 +22,23 @@ void addStack(RowList& rows, const Provenance& provenance, const Origin& origin)
     rows.section("Stack, innermost first", inferredTag(origin.inferred));
     for (StackId frame = origin.stack; frame != 0; frame = provenance.frame(frame).caller) {
         const SourceLocation location = provenance.location(frame);
-        rows.add({.kind = RowKind::Item,
-                  .text = placeOf(location),
-                  .detail = location.function.empty() ? "" : "in " + location.function,
-                  .tag = isLibraryFile(location.file) ? "library" : "",
-                  .frame = frame});
+        const std::string within = location.function.empty() ? "" : "in " + location.function;
+        // A framework's call wrappers can outnumber the user's frames ten to one, so they are kept small.
+        if (frame != origin.userFrame && isLibraryFile(location.file)) {
+            rows.add({.kind = RowKind::Aside, .text = placeOf(location) + " " + within, .frame = frame});
+        } else {
+            rows.add({.kind = RowKind::Item, .text = placeOf(location), .detail = within, .frame = frame});
+        }
     }
 }
 
 void addRecord(RowList& rows, const Provenance& provenance, const DebugRecord& record, const Origin& origin) {
-    const std::string& api = provenance.text(record.api);
+    std::string what = provenance.text(record.api);
+    if (what.empty()) what = provenance.scopePath(record.scope);
+    if (what.empty()) what = provenance.text(record.category);
     rows.add({.kind = RowKind::Step,
               .text = provenance.text(record.layer),
-              .detail = api.empty() ? provenance.text(record.category) : api,
+              .detail = what,
               .tag = inferredTag(record.inferred)});
     if (record.stack == 0 || record.stack == origin.stack) return;
     rows.add({.text = "called at", .detail = placeOf(provenance.location(record.stack)), .frame = record.stack});
@@ -90,7 +94,10 @@ Rows provenanceRows(const Document& document, const Selection& selection) {
         const DebugRecord& record = provenance.record(id);
         rows.section("Recorded by " + provenance.text(record.layer));
         for (const Attributes* facts : {&record.attributes, &record.values}) {
-            for (const auto& [name, value] : *facts) rows.pair(name, toString(value));
+            for (const auto& [name, value] : *facts) {
+                const Attribute* inspected = node ? graph[node].attributes.find(name) : nullptr;
+                if (inspected == nullptr || toString(*inspected) != toString(value)) rows.pair(name, toString(value));
+            }
         }
     }
     return rows.take();

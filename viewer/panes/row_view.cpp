@@ -30,8 +30,9 @@ struct Typesetter {
         if (raw.empty()) return 0;
         QString text = display(std::string_view(raw).substr(0, kLongestText));
         if (raw.size() > kLongestText) text += u'…';
-        // Names have no spaces, so offer a break after each underscore.
-        QTextLayout layout(text.replace(u'_', QStringLiteral("_\u200b")), font);
+        // Names have no spaces, so offer a break after each underscore and dot.
+        for (const QChar joint : {u'_', u'.'}) text.replace(joint, QString(joint) + u'\u200b');
+        QTextLayout layout(text, font);
         QTextOption option;
         option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
         layout.setTextOption(option);
@@ -116,6 +117,9 @@ struct Typesetter {
         case RowKind::Bar:
             height = putBar(row, at, width);
             break;
+        case RowKind::Aside:
+            height = put(row.text, textFont(11), colours.muted, at, width) - 2;
+            break;
         case RowKind::Note:
             height = put(row.text, textFont(12), row.tone ? colours.colourOf(row.tone) : colours.muted, at, width);
             break;
@@ -135,7 +139,7 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const Row& row = model_.rowAt(index);
         const QRectF cell(0, option.rect.top(), width(), option.rect.height());
-        const bool marked = row.frame != 0 && row.frame == view_.markedFrame() && row.kind == RowKind::Item;
+        const bool marked = row.frame != 0 && row.frame == view_.markedFrame();
         const bool hovered = isLink(row) && option.state.testFlag(QStyle::State_MouseOver);
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);

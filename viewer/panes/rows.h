@@ -21,7 +21,8 @@ enum class RowKind : std::uint8_t {
     Item,     ///< A name, with its detail below.
     Step,     ///< An item in a chain, joined to the one before it.
     Bar,      ///< A name and a number, over a bar as long as its share.
-    Note      ///< A sentence.
+    Note,     ///< A sentence.
+    Aside     ///< One small line.
 };
 
 /// One entry of a side pane. Its strings are not yet printable.

@@ -79,6 +79,7 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
 QWidget* MainWindow::makeTopBar() {
     auto* bar = new QFrame;
     bar->setObjectName("topBar");
+    bar->setFrameShape(QFrame::StyledPanel);
     auto* menus = new QMenuBar(bar);
     menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     QMenu* file = menus->addMenu(tr("&File"));
