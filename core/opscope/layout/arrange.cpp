@@ -69,7 +69,8 @@ std::uint64_t hashOf(const Piece& piece) {
     for (const Piece::Outlet& outlet : piece.outlets) {
         hash = hashCombine(hash, std::bit_cast<std::uint64_t>(outlet.labelWidth + outlet.labelHeight) + outlet.vertex);
     }
-    for (const Piece::Link& link : piece.links) hash = hashCombine(hash, std::uint64_t{link.outlet} << 32 | link.to);
+    for (const Piece::Link& link : piece.links)
+        hash = hashCombine(hash, std::uint64_t{link.outlet} << 33 | link.to << 1 | link.spine);
     return hash;
 }
 

@@ -93,6 +93,20 @@ private:
 
 }  // namespace
 
+void favourRightSide(Layers& layers) {
+    std::ptrdiff_t atBorders = 0;  // Slots to the right of the spine, less those to its left.
+    std::ptrdiff_t inside = 0;
+    for (const std::vector<std::uint32_t>& row : layers.rows) {
+        const auto spine =
+            std::find_if(row.begin(), row.end(), [&](std::uint32_t slot) { return layers.slots[slot].spine; });
+        if (spine == row.end()) continue;
+        const bool border = &row == &layers.rows.front() || &row == &layers.rows.back();
+        (border ? atBorders : inside) += (row.end() - spine - 1) - (spine - row.begin());
+    }
+    if ((atBorders != 0 ? atBorders : inside) >= 0) return;
+    for (std::vector<std::uint32_t>& row : layers.rows) std::reverse(row.begin(), row.end());
+}
+
 void reduceCrossings(Layers& layers) {
     Sweeper sweeper(layers);
     std::size_t fewest = sweeper.crossings();

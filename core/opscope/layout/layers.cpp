@@ -105,7 +105,9 @@ public:
             if (!link.spine || !down) continue;
             for (std::uint32_t at = layers_.routes[i].arrival; at != Layers::kNone;
                  at = layers_.segments[at].previous) {
-                layers_.segments[at].priority = kSpine;
+                Layers::Segment& segment = layers_.segments[at];
+                segment.priority = kSpine;
+                layers_.slots[segment.upper].spine = layers_.slots[segment.lower].spine = true;
             }
         }
         return std::move(layers_);

@@ -18,6 +18,7 @@ struct Layers {
         double right = 0;
         double height = 0;
         double x = 0;
+        bool spine = false;
     };
     struct Segment {
         std::uint32_t upper = 0;
@@ -45,6 +46,10 @@ Layers makeLayers(const Piece& piece);
 
 /// Has Graphviz's dot order each row. Returns false, and changes nothing, if it cannot.
 bool orderWithDot(Layers& layers);
+
+/// Mirrors the rows if that brings more of the entries and exits to the right of the spine. Pieces are ordered
+/// without knowing of each other; a common side saves their edges from crossing the spine at every border.
+void favourRightSide(Layers& layers);
 
 /// Reorders rows by a fixed number of barycentre sweeps, and keeps the order with the fewest crossings.
 /// Unlike dot's ordering, it knows where on a frame each link arrives.

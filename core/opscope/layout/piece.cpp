@@ -168,6 +168,7 @@ Placement placePiece(const Piece& piece, std::size_t& dotBudget) {
     Layers layers = makeLayers(piece);
     const bool byGraphviz = suitsDot(layers, dotBudget) && orderWithDot(layers);
     if (byGraphviz) dotBudget -= layers.slots.size();
+    favourRightSide(layers);
     reduceCrossings(layers);
     straighten(layers);
     Placement placement = Router(piece, layers).run();
