@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <climits>
 #include <deque>
-#include <unordered_map>
 
 #include <fmt/core.h>
 
@@ -12,6 +11,7 @@
 #include <opscope/formats/onnx/onnx_import.h>
 #include <opscope/formats/onnx/onnx_provenance.h>
 #include <opscope/formats/onnx/tensor_reader.h>
+#include <opscope/formats/onnx/value_table.h>
 
 namespace opscope {
 namespace onnx {
@@ -75,20 +75,14 @@ struct NameScope {
     const NameScope* outer = nullptr;
     std::size_t depth = 0;
     std::vector<Opset> opsets;  ///< Of the enclosing function, which override the model's.
-    std::unordered_map<std::string_view, ValueId> values;
-
-    ValueId findLocal(std::string_view name) const {
-        const auto found = values.find(name);
-        return found == values.end() ? ValueId() : found->second;
-    }
-
-    ValueId find(std::string_view name) const {
-        for (const NameScope* scope = this; scope != nullptr; scope = scope->outer) {
-            if (const ValueId value = scope->findLocal(name)) return value;
-        }
-        return {};
-    }
+    ValueTable values;
 };
+
+std::size_t countResults(const List<NodeProto>& nodes) {
+    std::size_t count = 0;
+    for (const NodeProto& node : nodes) count += node.output_size();
+    return count;
+}
 
 /// Reads a block at a time, outer ones first. So a subgraph sees every outer name however the nodes are ordered,
 /// and the ids of the main graph's nodes are their positions in the file.
@@ -101,7 +95,7 @@ public:
         readInfo();
         const GraphProto& main = model_.graph();
         graph_.nodes.reserve(main.node_size());
-        graph_.values.reserve(std::size_t(main.node_size()) + main.initializer_size() + main.input_size());
+        graph_.values.reserve(countResults(main.node()) + main.initializer_size() + main.input_size());
         scopes_.push_back({.block = Graph::kMain, .graph = &main});
         for (const FunctionProto& function : model_.functions()) declareFunction(function);
         for (std::size_t next = 0; next < scopes_.size(); ++next) {
@@ -156,19 +150,21 @@ private:
 
     void readFunctionBody(const FunctionProto& proto, NameScope& scope) {
         graph_[scope.block].annotations = readAnnotations(proto);
-        for (const std::string& name : proto.input()) define(scope, name, graph_.addInput(scope.block, name, {}));
+        scope.values = ValueTable(countResults(proto.node()) + proto.input_size());
+        for (const std::string& name : proto.input()) define(scope, graph_.addInput(scope.block, name, {}));
         readNodes(proto.node(), scope);
-        for (const ValueInfoProto& info : proto.value_info()) describe(scope.findLocal(info.name()), info);
+        for (const ValueInfoProto& info : proto.value_info()) describe(scope.values.find(graph_, info.name()), info);
         for (const std::string& name : proto.output()) addOutput(scope, name);
     }
 
     void readGraph(const GraphProto& proto, NameScope& scope) {
         graph_[scope.block].name = proto.name();
         graph_[scope.block].annotations = readAnnotations(proto);
-        scope.values.reserve(std::size_t(proto.node_size()) + proto.initializer_size() + proto.input_size());
+        scope.values = ValueTable(countResults(proto.node()) + proto.input_size() + proto.initializer_size() +
+                                  proto.sparse_initializer_size());
         for (const ValueInfoProto& input : proto.input()) {
             const ValueId value = graph_.addInput(scope.block, input.name(), {});
-            define(scope, input.name(), value);
+            define(scope, value);
             describe(value, input);
         }
         for (const TensorProto& weight : proto.initializer()) addWeight(scope, weight, weight);
@@ -177,10 +173,10 @@ private:
             std::erase_if(graph_[scope.block].inputs, [&](ValueId input) { return bool(graph_[input].weight); });
         }
         readNodes(proto.node(), scope);
-        for (const ValueInfoProto& info : proto.value_info()) describe(scope.findLocal(info.name()), info);
+        for (const ValueInfoProto& info : proto.value_info()) describe(scope.values.find(graph_, info.name()), info);
         for (const ValueInfoProto& output : proto.output()) {
             addOutput(scope, output.name());
-            describe(scope.findLocal(output.name()), output);
+            describe(scope.values.find(graph_, output.name()), output);
         }
     }
 
@@ -192,7 +188,7 @@ private:
         } catch (...) {
             rethrowAt("weight " + quote(named.name()));
         }
-        if (const ValueId listed = scope.findLocal(named.name())) {
+        if (const ValueId listed = scope.values.find(graph_, named.name())) {
             if (graph_[listed].weight) {
                 warnings_.push_back(
                     {.cause = fmt::format("weight {} is stored twice; the later one is used", quote(named.name()))});
@@ -205,11 +201,19 @@ private:
         }
         const ValueId value = graph_.addWeight(scope.block, named.name(), std::move(tensor));
         graph_[value].annotations = readAnnotations(named);
-        define(scope, named.name(), value);
+        define(scope, value);
     }
 
-    static void define(NameScope& scope, const std::string& name, ValueId value) {
-        if (name.empty() || scope.values.emplace(name, value).second) return;
+    ValueId findVisible(const NameScope& innermost, std::string_view name) const {
+        for (const NameScope* scope = &innermost; scope != nullptr; scope = scope->outer) {
+            if (const ValueId value = scope->values.find(graph_, name)) return value;
+        }
+        return {};
+    }
+
+    void define(NameScope& scope, ValueId value) const {
+        const std::string& name = graph_[value].name;
+        if (name.empty() || scope.values.add(graph_, value)) return;
         fail(fmt::format("more than one input, weight or node defines the value {}", quote(name)),
              "give each value a name of its own");
     }
@@ -232,7 +236,7 @@ private:
     }
 
     void addOutput(const NameScope& scope, const std::string& name) {
-        const ValueId value = scope.find(name);
+        const ValueId value = findVisible(scope, name);
         if (!value) {
             fail(fmt::format("nothing computes the output {} of {} {}", quote(name),
                              scope.graph != nullptr ? "graph" : "function", quote(graph_[scope.block].name)));
@@ -244,7 +248,7 @@ private:
         std::size_t nextResult = graph_.values.size();
         for (const NodeProto& proto : protos) {
             for (const std::string& name : proto.output()) {
-                if (!name.empty()) define(scope, name, graph_.addValue(scope.block, name));
+                if (!name.empty()) define(scope, graph_.addValue(scope.block, name));
             }
         }
         for (int i = 0; i < protos.size(); ++i) {
@@ -273,7 +277,7 @@ private:
         node.version = versionIn(scope.opsets, node.domain).value_or(modelVersion(node.domain));
         node.inputs.reserve(proto.input_size());
         for (const std::string& name : proto.input()) {
-            node.inputs.push_back(name.empty() ? ValueId() : scope.find(name));
+            node.inputs.push_back(name.empty() ? ValueId() : findVisible(scope, name));
             if (!name.empty() && !node.inputs.back()) {
                 fail(fmt::format("the operand {} is no input, weight or node's result", quote(name)),
                      "if the graph was edited, restore the node that made it");

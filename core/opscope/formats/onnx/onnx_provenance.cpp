@@ -18,8 +18,8 @@ constexpr std::string_view kFxNode = "pkg.torch.onnx.fx_node";
 constexpr std::string_view kNames = "pkg.torch.onnx.name_scopes";
 constexpr std::string_view kStack = "pkg.torch.onnx.stack_trace";
 
+/// The "exporter" of a "pytorch" record. One with none is from the TorchScript exporter.
 constexpr const char* kDynamo = "dynamo";
-constexpr const char* kTorchScript = "torchscript";
 
 std::string_view propertyOf(const Annotations& annotations, std::string_view key) {
     for (const Property& property : annotations.properties) {
@@ -128,7 +128,13 @@ private:
         modules = modules.first(std::min(modules.size(), limits::kNesting));
         ScopeId scope = 0;
         for (std::size_t i = 0; i < modules.size(); ++i) {
-            scope = provenance_.childScope(scope, modules[i], i + 1 == modules.size() ? kind : "");
+            const std::string_view ownKind = i + 1 == modules.size() ? kind : "";
+            if (i == recent_.size() || !ownKind.empty() ||
+                provenance_.text(provenance_.scope(recent_[i]).name) != modules[i]) {
+                recent_.resize(i);
+                recent_.push_back(provenance_.childScope(scope, modules[i], ownKind));
+            }
+            scope = recent_[i];
         }
         return scope;
     }
@@ -162,7 +168,7 @@ private:
         record.category = op_;
         record.scope = origin.scope.value_or(0);
         record.stack = origin.stack;
-        record.values.set("exporter", dynamo ? kDynamo : kTorchScript);
+        if (dynamo) record.values.set("exporter", kDynamo);
         exported_[index] = provenance_.add(std::move(record));
     }
 
@@ -258,9 +264,10 @@ private:
     Provenance& provenance_;
     StringId onnx_;
     StringId op_;
-    std::vector<NodeOrigin> origins_;                       // By node index.
-    std::vector<DebugId> exported_;                         // By node index: its "pytorch" record, or 0.
-    std::vector<StringId> names_;                           // By value index.
+    std::vector<ScopeId> recent_;      // The last path looked up, most of which the next one shares.
+    std::vector<NodeOrigin> origins_;  // By node index.
+    std::vector<DebugId> exported_;    // By node index: its "pytorch" record, or 0.
+    std::vector<StringId> names_;      // By value index.
     std::unordered_map<std::string_view, StackId> stacks_;  // By the text in the nodes' annotations.
 };
 

@@ -51,8 +51,12 @@ std::optional<SourceLocation> parseTracerFrame(std::string_view line) {
 }
 
 void appendParts(std::vector<std::string_view>& parts, std::string_view path, char separator) {
-    for (const std::string_view part : split(path, separator)) {
-        if (!part.empty()) parts.push_back(part);
+    constexpr std::size_t kUsualDepth = 16;
+    parts.reserve(kUsualDepth);
+    for (std::size_t start = 0; start < path.size();) {
+        const std::size_t end = std::min(path.find(separator, start), path.size());
+        if (end > start) parts.push_back(path.substr(start, end - start));
+        start = end + 1;
     }
 }
 
