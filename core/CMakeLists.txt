@@ -28,7 +28,8 @@ opscope_sources(sources opscope)
 add_library(opscope-core STATIC ${sources} ${messages})
 add_library(opscope::opscope ALIAS opscope-core)
 set_target_properties(opscope-core PROPERTIES OUTPUT_NAME opscope)
-set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS
+  "OPSCOPE_VERSION=\"${PROJECT_VERSION}\";OPSCOPE_PLUGIN_DIRECTORY=\"${OPSCOPE_PLUGIN_DIRECTORY}\"")
 target_include_directories(opscope-core SYSTEM PRIVATE ${generated})
 # OpenBLAS is not linked: it is loaded on the first matrix product (see ops/linear/gemm.cpp).
 target_link_libraries(opscope-core

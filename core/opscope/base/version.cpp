@@ -6,4 +6,8 @@ const char* version() {
     return OPSCOPE_VERSION;
 }
 
+const char* builtPluginFolder() {
+    return OPSCOPE_PLUGIN_DIRECTORY;
+}
+
 }  // namespace opscope

@@ -11,6 +11,7 @@
 namespace opscope {
 
 class Progress;
+class TraceSink;
 
 /// What a run records of the values between the graph's inputs and outputs, which are always kept.
 enum class Record : std::uint8_t {
@@ -33,6 +34,15 @@ struct RunOptions {
 
 /// Runs a graph in this process, and keeps the trace in memory. Throws if it cannot.
 Trace runGraph(const std::shared_ptr<const Graph>& graph, const Feeds& feeds, const RunOptions& options = {});
+
+/// The same, passing the trace to `sink` as it is made. A failure is recorded there before it is thrown.
+void runInto(TraceSink& sink, const Graph& graph, const Feeds& feeds, const RunOptions& options);
+
+/// The inputs that a run was given.
+Feeds feedsOf(const Trace& trace);
+
+/// The median time of the timed passes, or the first pass's time if there were none.
+double medianMilliseconds(const RunInfo& run);
 
 /// The tensor outputs of a finished run, in the graph's order.
 std::vector<NamedTensor> outputsOf(const Trace& trace);

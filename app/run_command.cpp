@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <opscope/base/text.h>
+#include <opscope/formats/tensor_file.h>
+#include <opscope/ir/describe.h>
+#include <opscope/report/json_reports.h>
+
+#include "run_text.h"
+#include "shared_flags.h"
+#include "terminal.h"
+
+namespace opscope::cli {
+namespace {
+
+std::vector<ValueId> valuesMatching(const Graph& graph, const std::string& pattern) {
+    std::vector<ValueId> values;
+    for (std::size_t index = 0; index < graph.values.size(); ++index) {
+        if (graph.values[index].producer && matchesGlob(pattern, graph.values[index].name)) values.emplace_back(index);
+    }
+    if (values.empty()) {
+        fail(fmt::format("--values {} matches no node's result", quote(pattern)),
+             "use all, stats, or a pattern such as '*conv*'; `opscope info --node` shows a node's results");
+    }
+    return values;
+}
+
+void printOutputs(const Trace& trace) {
+    std::vector<std::vector<std::string>> rows;
+    for (const ValueId output : trace.graph->main().outputs) {
+        const ObservedValue* observed = findValue(trace, output);
+        std::vector<std::string>& row = rows.emplace_back(1, printable(labelOf(*trace.graph, output)));
+        if (observed == nullptr) {
+            row.emplace_back("not a tensor");
+            continue;
+        }
+        const Statistics& statistics = observed->statistics;
+        row.push_back(toString(Type::fixed(observed->type, observed->shape)));
+        std::string text = elementCount(observed->shape) <= 4 || observed->type == ElementType::String
+                               ? previewElements(observed->data.load(), 4)
+                               : fmt::format("min {:.5g}, max {:.5g}, mean {:.5g}", statistics.minimum, statistics.maximum, statistics.mean);
+        const std::uint64_t infinities = statistics.positiveInfinities + statistics.negativeInfinities;
+        if (statistics.nans > 0) text += ", " + styled(Style::Bad, countOf(statistics.nans, "NaN"));
+        if (infinities > 0) text += ", " + styled(Style::Doubtful, countOf(infinities, "Inf"));
+        row.push_back(std::move(text));
+    }
+    printTable(rows);
+}
+
+void printFinding(const Model& model, const std::optional<NonFinite>& finding) {
+    if (!finding) return printLine(styled(Style::Good, "No NaN or new Inf") + " in any observed value.");
+    const std::string value = quote(labelOf(*model.graph, finding->value->value));
+    const std::string title = styled(Style::Bad, finding->isNan ? "First NaN" : "First Inf");
+    if (!finding->node) return printLine(fmt::format("{}: it comes with {}.", title, value));
+    printLine(fmt::format("{}: in {}, from {}", title, value, nodeTitle(*model.graph, finding->node)));
+    std::vector<std::vector<std::string>> rows;
+    addOriginRows(rows, model, finding->node);
+    printTable(rows);
+}
+
+class RunCommand final : public Command {
+public:
+    About about() const override {
+        return {"run", "Run a model, by default on the reference",
+                "opscope run model.onnx --backend onednn --inputs in.npz --save-outputs out.npz"};
+    }
+
+    void declare(Arguments& arguments) override {
+        model_.declare(arguments);
+        flags_.declare(arguments);
+        arguments.text("--save-outputs", "F.npz", savedOutputs_, "Keep the outputs");
+        arguments.text("--values", "all|stats|GLOB", values_, "What the trace keeps of the values inside (default: stats)");
+        arguments.count("--repeat", repeats_, 1'000'000, "Time this many inferences after a warm-up");
+        arguments.flag("--validate", validate_, "Find the node where the first NaN or Inf is born");
+        arguments.flag("--json", json_, "Print one JSON object");
+    }
+
+    int run() override {
+        TerminalProgress progress;
+        const Model model = model_.open(progress);
+        const RunOptions options = chooseOptions(*model.graph, progress);
+        const Feeds feeds = flags_.prepare(model, {savedOutputs_});
+        const Trace trace = flags_.run(model, feeds, options);
+        flags_.saveTraceIfAsked(trace, model);
+        const RunInfo& info = trace.run.value();
+        if (info.outcome != Outcome::Finished) throw Error(info.failure);
+        if (!savedOutputs_.empty()) saveOutputs(trace);
+
+        const std::optional<NonFinite> finding = validate_ ? findFirstNonFinite(trace) : std::nullopt;
+        if (json_) {
+            print(runJson(trace, validate_, finding));
+        } else {
+            const std::string timing = options.repeats > 0 ? "median of " + std::to_string(options.repeats) : "one run, no warm-up";
+            printLine(fmt::format("Ran on {}: {:.2f} ms ({}).", describeBackend(info), medianMilliseconds(info), timing));
+            printOutputs(trace);
+            printFallbacks(trace);
+            if (validate_) printFinding(model, finding);
+        }
+        return finding ? kFinding : kFine;
+    }
+
+private:
+    RunOptions chooseOptions(const Graph& graph, Progress& progress) const {
+        RunOptions options = flags_.options(kReferenceBackend, progress);
+        options.repeats = json_ && repeats_ == 0 ? 1 : repeats_;  // median_ms is always after a warm-up.
+        if (validate_ || !flags_.tracePath().empty()) options.record = Record::Statistics;
+        if (values_ == "all") options.record = Record::Everything;
+        if (values_ != "all" && values_ != "stats") options.observe = valuesMatching(graph, values_);
+        if (values_ != "stats" && flags_.tracePath().empty()) {
+            printWarnings({{.cause = "--values keeps values in a trace, and none is written", .remedy = "add --trace F.opscope"}});
+        }
+        return options;
+    }
+
+    void saveOutputs(const Trace& trace) const {
+        const std::vector<NamedTensor> outputs = outputsOf(trace);
+        if (outputs.size() < trace.graph->main().outputs.size()) {
+            printWarnings({{.cause = "outputs that are not tensors are left out of " + quote(savedOutputs_)}});
+        }
+        writeNpz(savedOutputs_, outputs);
+    }
+
+    ModelFlags model_;
+    RunFlags flags_;
+    std::string savedOutputs_;
+    std::string values_ = "stats";
+    int repeats_ = 0;
+    bool validate_ = false;
+    bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeRunCommand() {
+    return std::make_unique<RunCommand>();
+}
+
+}  // namespace opscope::cli

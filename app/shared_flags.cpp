@@ -1,0 +1,123 @@
+#include "shared_flags.h"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include <opscope/base/text.h>
+#include <opscope/formats/tensor_file.h>
+#include <opscope/ir/describe.h>
+#include <opscope/runtime/backends.h>
+#include <opscope/runtime/worker.h>
+
+#include "terminal.h"
+
+namespace opscope::cli {
+
+void ModelFlags::declare(Arguments& arguments) {
+    arguments.required("MODEL", path, "An .onnx model or an .opscope trace");
+    arguments.list("--source-root", "DIR", '\0', sourceRoots, "Where to look for the source files that the model names");
+}
+
+Model ModelFlags::open(Progress& progress) const {
+    for (const std::string& root : sourceRoots) {
+        std::error_code ignored;
+        if (!std::filesystem::is_directory(root, ignored)) fail(fmt::format("--source-root {} is not a folder", quote(root)), "check the path");
+    }
+    Model model = openModel(path, {sourceRoots, &progress});
+    printWarnings(model.warnings);
+    return model;
+}
+
+void WeightFlag::declare(Arguments& arguments) {
+    arguments.text("--weights", "full|hashes", kept, "What a trace keeps of the weights (default: full)");
+}
+
+WeightStorage WeightFlag::storage() const {
+    if (kept != "full" && kept != "hashes") fail(fmt::format("--weights cannot be {}", quote(kept)), "use full or hashes");
+    return kept == "full" ? WeightStorage::Full : WeightStorage::Hashes;
+}
+
+void RunFlags::declare(Arguments& arguments) {
+    arguments.text("--backend", "NAME", backend_, "A name from `opscope backends`, or a plugin's path");
+    arguments.list("--backend-option", "KEY=VALUE", '=', backendOptions_, "An option for the backend");
+    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs_.files, "An .npz keyed by input name, or name=F.npy");
+    arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs_.shapes, "The shape of an input to generate");
+    arguments.list("--dim", "NAME=SIZE", '=', inputs_.dims, "The size of a named dimension");
+    arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs_.valueRanges, "The range of generated inputs");
+    arguments.number("--seed", inputs_.seed, "Seeds generated inputs and random ops (default: 0)");
+    arguments.text("--save-inputs", "F.npz", savedInputs_, "Keep the inputs");
+    arguments.count("--threads", threads_, 1024, "Default: the cores available");
+    arguments.seconds("--timeout", timeout_, "Stop a backend that makes no progress for this long");
+    arguments.text("--trace", "F.opscope", tracePath_, "Keep the run as a trace, for `opscope view`");
+    weights_.declare(arguments);
+}
+
+Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& otherOutputs) const {
+    std::vector<std::string> taken = inputs_.files;
+    for (const std::string& file : inputs_.files) taken.push_back(file.substr(file.find('=') + 1));
+    std::vector<std::string> outputs = otherOutputs;
+    outputs.insert(outputs.end(), {savedInputs_, tracePath_});
+    std::erase(outputs, "");
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        checkOutputPath(outputs[i], model, taken);
+        for (std::size_t j = 0; j < i; ++j) {
+            if (outputs[j] == outputs[i]) fail(fmt::format("two flags both write {}", quote(outputs[i])), "give each its own file");
+        }
+    }
+    weights_.storage();
+    requireRunnable(*model.graph);
+
+    PreparedInputs prepared = prepareInputs(model, inputs_);
+    printWarnings(prepared.warnings);
+    std::vector<std::string> generated;
+    for (const ValueId input : prepared.generated) generated.push_back(labelOf(*model.graph, input));
+    if (!generated.empty()) printNote(fmt::format("generated {} with seed {}", listOf(generated), inputs_.seed));
+    for (const std::string& note : prepared.notes) printNote(note);
+    if (!savedInputs_.empty()) {
+        std::vector<NamedTensor> tensors;
+        for (const auto& [value, datum] : prepared.feeds) {
+            if (datum.tensor) tensors.push_back({labelOf(*model.graph, value), datum.tensor});
+        }
+        writeNpz(savedInputs_, tensors);
+    }
+    return std::move(prepared.feeds);
+}
+
+RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progress) const {
+    RunOptions options{.backend = backend_.empty() ? defaultBackend : backend_,
+                       .threads = threads_,
+                       .seed = inputs_.seed,
+                       .progress = &progress};
+    if (options.backend != kReferenceBackend) findPlugin(options.backend);
+    for (const std::string& option : backendOptions_) {
+        const std::size_t equals = option.find('=');
+        if (equals == std::string::npos) fail(fmt::format("--backend-option {} has no value", quote(option)), "write KEY=VALUE");
+        options.backendOptions.push_back({option.substr(0, equals), option.substr(equals + 1)});
+    }
+    return options;
+}
+
+Trace RunFlags::run(const Model& model, const Feeds& feeds, const RunOptions& options) {
+    const TemporaryFolder& folder = *scratch_.emplace_back(std::make_unique<TemporaryFolder>());
+    return runInWorker(model, feeds, options, {.tracePath = folder.file("run.opscope"), .timeoutSeconds = timeout_});
+}
+
+void RunFlags::saveTraceIfAsked(const Trace& trace, const Model& model) const {
+    if (!tracePath_.empty()) saveTrace(trace, tracePath_, {weights_.storage(), model.sources});
+}
+
+void checkOutputPath(const std::string& output, const Model& model, const std::vector<std::string>& inputs) {
+    std::vector<std::string> sources = inputs;
+    sources.push_back(model.path);
+    sources.insert(sources.end(), model.sideFiles.begin(), model.sideFiles.end());
+    for (const std::string& source : sources) {
+        std::error_code ignored;
+        if (std::filesystem::equivalent(output, source, ignored)) {
+            fail(fmt::format("writing {} would destroy a file that this command reads", quote(output)), "choose another name");
+        }
+    }
+    const OutputFile probe(output);  // So that a bad path is found before the work, not after it.
+}
+
+}  // namespace opscope::cli

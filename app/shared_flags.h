@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <opscope/base/file.h>
+#include <opscope/load/inputs.h>
+#include <opscope/load/model.h>
+#include <opscope/runtime/run.h>
+#include <opscope/trace/trace_file.h>
+
+#include "command.h"
+
+namespace opscope::cli {
+
+/// MODEL and --source-root.
+struct ModelFlags {
+    std::string path;
+    std::vector<std::string> sourceRoots;
+
+    void declare(Arguments& arguments);
+
+    /// Opens the model and prints its warnings.
+    Model open(Progress& progress) const;
+};
+
+/// --weights, for commands that write a trace.
+struct WeightFlag {
+    std::string kept = "full";
+
+    void declare(Arguments& arguments);
+    WeightStorage storage() const;
+};
+
+/// The flags of the commands that run a graph, and the steps that those commands share.
+class RunFlags {
+public:
+    void declare(Arguments& arguments);
+
+    /// Refuses a model that cannot run, then reads or generates its inputs, and saves them if asked to.
+    Feeds prepare(const Model& model, const std::vector<std::string>& otherOutputs = {}) const;
+
+    RunOptions options(const std::string& defaultBackend, Progress& progress) const;
+
+    /// Runs in a worker. The trace's values can be read for as long as this object lives.
+    Trace run(const Model& model, const Feeds& feeds, const RunOptions& options);
+
+    /// Writes --trace, if it was given.
+    void saveTraceIfAsked(const Trace& trace, const Model& model) const;
+
+    const std::string& backend() const { return backend_; }
+    const std::string& tracePath() const { return tracePath_; }
+
+private:
+    InputOptions inputs_;
+    std::string savedInputs_;
+    std::string backend_;
+    std::vector<std::string> backendOptions_;
+    std::string tracePath_;
+    WeightFlag weights_;
+    int threads_ = 0;
+    double timeout_ = 0;
+    std::vector<std::unique_ptr<TemporaryFolder>> scratch_;
+};
+
+/// Throws if writing `output` would destroy the model, its weights or one of `inputs`, or is bound to fail.
+void checkOutputPath(const std::string& output, const Model& model, const std::vector<std::string>& inputs = {});
+
+}  // namespace opscope::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <opscope/base/error.h>
+#include <opscope/base/progress.h>
+
+namespace opscope::cli {
+
+enum class Style : std::uint8_t { Bold, Dim, Good, Doubtful, Bad };
+
+/// `text` in a style where standard output is a terminal and NO_COLOR is not set.
+std::string styled(Style style, std::string_view text);
+
+/// Results go to standard output.
+void print(std::string_view text);
+void printLine(std::string_view line = {});
+
+/// Throws if standard output could not be written.
+void flushResults();
+
+/// Left-aligned columns, two spaces apart. A row may be shorter than the others.
+void printTable(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "  ");
+
+/// These go to standard error.
+void printError(const Diagnostic& error);
+void printWarnings(const std::vector<Diagnostic>& warnings, std::string_view label = "warning");
+void printNote(std::string_view note);
+
+/// Shows work that takes over a second, on a terminal only. While one exists, Ctrl-C cancels the work instead of
+/// killing the process, so that temporary files are removed.
+class TerminalProgress final : public Progress {
+public:
+    TerminalProgress();
+    ~TerminalProgress() override;
+    void update(std::string_view stage, std::size_t done, std::size_t total) override;
+
+private:
+    std::chrono::steady_clock::time_point next_;
+};
+
+/// Ends the process by the signal that cancelled the work, if one did, as a shell expects.
+void dieIfInterrupted();
+
+}  // namespace opscope::cli

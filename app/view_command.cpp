@@ -1,0 +1,69 @@
+#include <cerrno>
+#include <cstring>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <opscope/base/error.h>
+#include <opscope/base/file.h>
+#include <opscope/base/text.h>
+
+#include "command.h"
+
+namespace opscope::cli {
+namespace {
+
+/// Hands over to the viewer, a program of its own so that this one links no Qt.
+class ViewCommand final : public Command {
+public:
+    About about() const override {
+        return {"view", "Open a model or trace in the viewer", "opscope view run.opscope --select conv1 --screenshot graph.png"};
+    }
+
+    void declare(Arguments& arguments) override {
+        arguments.text("MODEL", "FILE", model_, "An .onnx model or an .opscope trace");
+        arguments.text("OTHER", "FILE", other_, "A second one, for pages that show two");
+        arguments.text("--page", "PAGE", page_, "The page to start on (default: graph)");
+        arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");
+        arguments.text("--screenshot", "F.png", screenshot_, "Save the window and exit; needs no display");
+        arguments.text("--theme", "light|dark", theme_, "The colours to use");
+        arguments.list("--source-root", "DIR", '\0', sourceRoots_, "Where to look for the source files that the model names");
+    }
+
+    int run() override {
+        std::vector<std::string> words{programFolder() + "/opscope-viewer"};
+        const auto pass = [&](const char* flag, const std::string& value) {
+            if (!value.empty()) words.push_back(flag + value);
+        };
+        pass("--page=", page_);
+        pass("--select=", select_);
+        pass("--screenshot=", screenshot_);
+        pass("--theme=", theme_);
+        for (const std::string& root : sourceRoots_) pass("--source-root=", root);
+        words.emplace_back("--");
+        pass("", model_);
+        pass("", other_);
+        std::vector<char*> pointers(words.size() + 1);
+        for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+        execv(pointers[0], pointers.data());
+        fail(fmt::format("cannot start the viewer, {}: {}", quote(words[0]), std::strerror(errno)),
+             "install Qt 6 and build with -DOPSCOPE_VIEWER=ON");
+    }
+
+private:
+    std::string model_;
+    std::string other_;
+    std::string page_;
+    std::string select_;
+    std::string screenshot_;
+    std::string theme_;
+    std::vector<std::string> sourceRoots_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> makeViewCommand() {
+    return std::make_unique<ViewCommand>();
+}
+
+}  // namespace opscope::cli

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
+#include <opscope/runtime/backend_instance.h>
+#include <opscope/runtime/backends.h>
+#include <opscope/runtime/host.h>
+#include <opscope/runtime/recorder.h>
+
+namespace opscope {
+
+BackendInstance::BackendInstance(const std::string& nameOrPath, const std::vector<Property>& options, int threads)
+    : table_(loadPlugin(nameOrPath)), name_(table_.name) {
+    const std::string threadText = std::to_string(threads);
+    std::vector<OpscopeOption> flat{{"threads", threadText.c_str()}};
+    for (const Property& option : options) flat.push_back({option.key.c_str(), option.value.c_str()});
+    void* handle = nullptr;
+    takeHostError();
+    const int status = table_.create(&hostTable(), flat.data(), flat.size(), &handle);
+    if (status == OPSCOPE_OK) handle_.reset(handle, table_.destroy);
+    check(status, "start");
+}
+
+std::string BackendInstance::version() const {
+    return table_.version != nullptr ? table_.version : "";
+}
+
+void BackendInstance::check(int status, const char* action, const Unit* unit, std::span<const NodeId> nodes) const {
+    std::optional<Diagnostic> why = takeHostError();
+    if (status == OPSCOPE_OK && !why) return;
+    if (!why) why = Diagnostic{.cause = "it gave no reason"};
+    why->cause = fmt::format("the {} backend failed to {}: {}", printable(name_), action, why->cause);
+    if (unit == nullptr || nodes.empty()) throw Error(std::move(*why));
+    if (nodes.size() > 1) why->notes.push_back(fmt::format("that is the first of {} nodes that it was working on", nodes.size()));
+    throw Error(atNode(std::move(*why), unit->graph, nodes.front()));
+}
+
+std::vector<std::uint8_t> BackendInstance::claim(OpscopeUnit& offered) {
+    std::vector<std::uint8_t> claimed(offered.nodes.size());
+    if (!claimed.empty()) check(table_.claim(handle_.get(), &offered, claimed.data()), "claim nodes");
+    return claimed;
+}
+
+BackendInstance::Program BackendInstance::compile(std::unique_ptr<OpscopeUnit> unit) {
+    unit->recorder.blame(unit->nodes);
+    void* handle = nullptr;
+    const int status = table_.compile(handle_.get(), unit.get(), &handle);
+    Program program{std::move(unit)};
+    if (status == OPSCOPE_OK) program.handle.reset(handle, table_.release);
+    check(status, "compile", program.unit.get(), program.unit->nodes);
+    return program;
+}
+
+void BackendInstance::run(const Program& program, std::vector<Datum>& values) {
+    OpscopeUnit& unit = *program.unit;
+    unit.recorder.blame(unit.nodes);
+    OpscopeRun run{unit, values, name_, unit.recorder.now()};
+    const int status = table_.run(program.handle.get(), &run);
+    const std::vector<NodeId>& running = unit.recorder.running();
+    check(status, "run", &unit, !running.empty() ? running : !run.lastKernel.empty() ? run.lastKernel : unit.nodes);
+
+    const auto failAt = [&](ValueId value, const std::string& fault) {
+        throw Error(atNode({.cause = fmt::format("the {} backend {}", printable(name_), fault)}, unit.graph,
+                           unit.graph[value].producer));
+    };
+    for (const auto& [value, tensor] : run.pending) {
+        failAt(ValueId(value), fmt::format("did not publish {}", quote(labelOf(unit.graph, ValueId(value)))));
+    }
+    for (const ValueId output : unit.outputs) {
+        const Datum& given = values[output.index()];
+        const std::string label = given && !contradicts(typeOf(given), unit.types[output]) ? "" : quote(labelOf(unit.graph, output));
+        if (!given) failAt(output, fmt::format("did not compute {}", label));
+        // A wrong shape must go no further: the next unit was compiled for the right one.
+        if (!label.empty()) {
+            failAt(output, fmt::format("gave {} as {}, not {}", label, toString(typeOf(given)), toString(unit.types[output])));
+        }
+    }
+}
+
+}  // namespace opscope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+struct OpscopeBackend;
+
+namespace opscope {
+
+inline constexpr const char* kReferenceBackend = "reference";
+
+struct BackendStatus {
+    std::string name;
+    std::string path;  ///< Empty for the reference, and for a plugin that was not found.
+    std::string version;
+    bool available = false;
+    std::string reason;  ///< Why it is not available.
+};
+
+/// The reference, then the backends that come with Opscope, then any other plugins in the plugin folders.
+/// This loads each plugin.
+std::vector<BackendStatus> listBackends();
+
+/// The first optimised backend that is installed. Throws if there is none.
+std::string defaultOptimisedBackend();
+
+/// The file of a plugin, given its name or, with a slash or a ".so", its path. Throws if there is none.
+/// Names are looked up in $OPSCOPE_PLUGIN_PATH, then in ../lib/opscope from the program, then where it was built.
+std::string findPlugin(const std::string& nameOrPath);
+
+/// Loads a plugin, for good, and checks its table.
+const OpscopeBackend& loadPlugin(const std::string& nameOrPath);
+
+}  // namespace opscope

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <opscope/eval/constants.h>
+#include <opscope/runtime/backend_instance.h>
+#include <opscope/runtime/recorder.h>
+
+namespace opscope {
+
+/// A graph made ready to run on given inputs: constants folded, and the rest cut into the backend's compiled units
+/// and single nodes for the reference. Its arguments must outlive it.
+class Executor {
+public:
+    Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder);
+
+    /// Adds the backend's name and version, and which nodes it does not run.
+    void describe(RunInfo& run) const;
+
+    void compile();
+
+    /// One inference. Each value is freed after its last use.
+    void runPass();
+
+private:
+    struct Step {
+        std::vector<NodeId> nodes;
+        bool claimed = false;
+        BackendInstance::Program program;
+        std::vector<ValueId> results;  ///< What it leaves for later steps.
+        std::vector<ValueId> dying;    ///< What nothing reads after it.
+    };
+
+    void partition();
+    void scheduleReleases();
+    void runOnReference(NodeId node);
+    void recordConstants();
+    void noteMemory(ValueId value, std::int64_t sign);
+
+    const Graph& graph_;
+    const Feeds& feeds_;
+    const RunOptions& options_;
+    Recorder& recorder_;
+    FoldedGraph folded_;
+    std::optional<BackendInstance> backend_;
+    std::vector<Step> steps_;
+    std::vector<Datum> values_;
+};
+
+}  // namespace opscope

@@ -1,0 +1,112 @@
+#include <opscope/runtime/backends.h>
+#include <opscope/runtime/recorder.h>
+
+namespace opscope {
+
+Recorder::Recorder(const Graph& graph, const RunOptions& options, TraceSink& sink)
+    : graph_(graph), options_(options), sink_(sink), chosen_(graph.values.size()) {
+    for (const ValueId value : options.observe) {
+        if (value.index() >= chosen_.size()) fail("a value to observe is not in the graph");
+        chosen_[value.index()] = true;
+    }
+    for (const ValueId output : graph.main().outputs) chosen_[output.index()] = true;
+}
+
+bool Recorder::wants(ValueId value) const {
+    return pass_ == 0 && (options_.record != Record::Nothing || chosen_[value.index()]);
+}
+
+void Recorder::value(ValueId value, const Instance& instance, const Datum& datum, Producer producer) {
+    if (!datum.tensor || (producer != Producer::Input && !wants(value))) return;
+    pause();
+    const bool keep = producer == Producer::Input || options_.record != Record::Statistics || chosen_[value.index()];
+    sink_.add(ObservedValue{value, instance, producer, datum.tensor.type(), datum.tensor.shape(),
+                            computeStatistics(datum.tensor), keep ? datum.tensor : Tensor()});
+    resume();
+}
+
+void Recorder::allocation(AllocationKind kind, ValueId value, std::int64_t bytes, bool byBackend) {
+    if (pass_ != 0 || bytes == 0) return;
+    pause();
+    sink_.add(AllocationEvent{kind, value, bytes, now(), byBackend});
+    resume();
+}
+
+void Recorder::beginPass(std::uint32_t pass) {
+    pass_ = pass;
+    passStart_ = now();
+}
+
+std::int64_t Recorder::endPass() {
+    const std::int64_t elapsed = now() - passStart_;
+    flush();
+    return elapsed;
+}
+
+void Recorder::flush() {
+    pause();
+    for (KernelEvent& kernel : held_) sink_.add(std::move(kernel));
+    held_.clear();
+    resume();
+}
+
+void Recorder::blame(std::span<const NodeId> nodes) {
+    running_.assign(nodes.begin(), nodes.end());
+    if (pass_ != 0) return;
+    pause();
+    sink_.beginKernel(nodes);
+    resume();
+}
+
+void Recorder::beginKernel(std::string name, std::string backend, std::vector<NodeId> nodes, const Instance& instance) {
+    blame(nodes);
+    open_.push_back({std::move(name), std::move(backend), std::move(nodes), instance, pass_, now()});
+}
+
+void Recorder::step(std::string name) {
+    if (open_.empty()) return;
+    std::int64_t elapsed = now() - open_.back().startNs;
+    for (const KernelStep& earlier : open_.back().steps) elapsed -= earlier.durationNs;
+    open_.back().steps.push_back({std::move(name), elapsed});
+}
+
+void Recorder::endKernel() {
+    if (open_.empty()) return;
+    open_.back().durationNs = now() - open_.back().startNs;
+    reportKernel(std::move(open_.back()));
+    open_.pop_back();
+    running_.clear();
+    if (!open_.empty()) blame(open_.back().nodes);
+}
+
+void Recorder::reportKernel(KernelEvent kernel) {
+    kernel.pass = pass_;
+    held_.push_back(std::move(kernel));
+    if (pass_ == 0) flush();
+}
+
+std::int64_t Recorder::now() const {
+    return std::chrono::nanoseconds((pauses_ > 0 ? pausedAt_ : Clock::now()) - origin_).count();
+}
+
+void Recorder::pause() {
+    if (pauses_++ == 0) pausedAt_ = Clock::now();
+}
+
+void Recorder::resume() {
+    if (--pauses_ == 0) origin_ += Clock::now() - pausedAt_;
+}
+
+void Recorder::beforeNode(NodeId node, const Instance& instance) {
+    beginKernel(graph_[node].op, kReferenceBackend, {node}, instance);
+}
+
+void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) {
+    endKernel();
+    for (std::size_t position = 0; position < results.size(); ++position) {
+        const ValueId output = graph_[node].outputs[position];
+        if (output) value(output, instance, results[position], Producer::Reference);
+    }
+}
+
+}  // namespace opscope

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <vector>
+
+#include <opscope/runtime/run.h>
+#include <opscope/trace/trace_sink.h>
+
+namespace opscope {
+
+/// Decides what a run records, keeps its clock, and passes events on to a sink.
+/// The clock stands still while the sink works, so that looking at a run does not change its times.
+class Recorder final : public NodeObserver {
+public:
+    Recorder(const Graph& graph, const RunOptions& options, TraceSink& sink);
+
+    /// Whether this is one of the graph's outputs, or of the values that the options name.
+    bool chose(ValueId value) const { return chosen_[value.index()]; }
+
+    /// Whether a backend must materialise this value although nothing outside its unit reads it.
+    bool forces(ValueId value) const { return options_.record == Record::Everything || chosen_[value.index()]; }
+
+    /// Whether the current pass records this value.
+    bool wants(ValueId value) const;
+
+    void value(ValueId value, const Instance& instance, const Datum& datum, Producer producer);
+    void allocation(AllocationKind kind, ValueId value, std::int64_t bytes, bool byBackend);
+
+    void beginPass(std::uint32_t pass);
+    std::int64_t endPass();  ///< Returns its time.
+
+    void beginKernel(std::string name, std::string backend, std::vector<NodeId> nodes, const Instance& instance = {});
+    void step(std::string name);
+    void endKernel();
+    void reportKernel(KernelEvent kernel);
+
+    /// Says which nodes are at work outside any kernel, as while a unit compiles.
+    void blame(std::span<const NodeId> nodes);
+    const std::vector<NodeId>& running() const { return running_; }
+
+    std::int64_t now() const;
+
+    /// Stops the clock until resume(), as while a backend lays out a value only to show it. Calls may nest.
+    void pause();
+    void resume();
+
+    void beforeNode(NodeId node, const Instance& instance) override;
+    void afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) override;
+
+private:
+    using Clock = std::chrono::steady_clock;
+    void flush();
+
+    const Graph& graph_;
+    const RunOptions& options_;
+    TraceSink& sink_;
+    std::vector<bool> chosen_;
+    std::uint32_t pass_ = 0;
+    std::int64_t passStart_ = 0;
+    Clock::time_point origin_ = Clock::now();
+    Clock::time_point pausedAt_;
+    int pauses_ = 0;
+    std::vector<KernelEvent> open_;  // A control-flow node's kernel encloses those of its body.
+    std::vector<KernelEvent> held_;  // Of a timed pass, written when it ends.
+    std::vector<NodeId> running_;
+};
+
+}  // namespace opscope

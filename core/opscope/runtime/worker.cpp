@@ -1,0 +1,234 @@
+// The caller writes a trace that holds the graph, and a request; the worker opens the model itself and appends its run
+// to the trace. The backend is named in the request, which only the caller writes: no model or trace can choose one.
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <poll.h>
+#include <spawn.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <opscope/base/file.h>
+#include <opscope/base/progress.h>
+#include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
+#include <opscope/runtime/worker.h>
+#include <opscope/trace/trace_sink.h>
+
+namespace opscope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Json = nlohmann::json;
+
+constexpr int kProgressDescriptor = 3;
+
+struct ProgressMessage {
+    char stage[32];
+    std::size_t done;
+    std::size_t total;
+};
+
+/// Sends the worker's progress up a pipe. Its messages are also the signs of life that the time limit watches for.
+class PipedProgress final : public Progress {
+public:
+    void update(std::string_view stage, std::size_t done, std::size_t total) override {
+        if (Clock::now() - last_ < std::chrono::milliseconds(50)) return;
+        last_ = Clock::now();
+        ProgressMessage message{{}, done, total};
+        stage.copy(message.stage, sizeof message.stage - 1);
+        if (::write(kProgressDescriptor, &message, sizeof message) < 0) cancel();
+    }
+
+private:
+    Clock::time_point last_;
+};
+
+/// A child process that does not outlive this object.
+class Child {
+public:
+    explicit Child(std::vector<std::string> arguments) {
+        int ends[2];
+        if (::pipe2(ends, O_CLOEXEC) != 0) fail(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+        pipe_ = ends[0];
+        std::vector<char*> pointers;
+        for (std::string& argument : arguments) pointers.push_back(argument.data());
+        pointers.push_back(nullptr);
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        posix_spawn_file_actions_adddup2(&actions, ends[1], kProgressDescriptor);
+        // What a backend prints must not end up in the caller's results.
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+        const int error = posix_spawn(&pid_, pointers[0], &actions, nullptr, pointers.data(), environ);
+        posix_spawn_file_actions_destroy(&actions);
+        ::close(ends[1]);
+        if (error != 0) {
+            ::close(pipe_);
+            fail(fmt::format("cannot start the worker {}: {}", quote(arguments[0]), std::strerror(error)));
+        }
+    }
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+
+    ~Child() {
+        if (pid_ > 0) {
+            ::kill(pid_, SIGKILL);
+            ::waitpid(pid_, nullptr, 0);
+        }
+        ::close(pipe_);
+    }
+
+    /// Waits a moment for news, and returns whether there was any.
+    bool listen(ProgressMessage& message) const {
+        pollfd waiting{pipe_, POLLIN, 0};
+        if (::poll(&waiting, 1, 50) <= 0) return false;
+        if (::read(pipe_, &message, sizeof message) == sizeof message) return true;
+        ::usleep(500);  // The pipe has closed, and the exit is about to be reported.
+        return false;
+    }
+
+    std::optional<int> status() {
+        int status = 0;
+        if (::waitpid(pid_, &status, WNOHANG) == 0) return std::nullopt;
+        pid_ = 0;
+        return status;
+    }
+
+private:
+    pid_t pid_ = 0;
+    int pipe_ = -1;
+};
+
+/// The worker's wait status, or nothing if it was stopped for hanging.
+std::optional<int> supervise(const WorkerOptions& worker, const std::string& request, Progress* progress) {
+    Child child({worker.program.empty() ? programFolder() + "/opscope" : worker.program, "worker", request});
+    ProgressMessage message{"starting", 0, 0};
+    Clock::time_point lastSign = Clock::now();
+    off_t lastSize = 0;
+    while (true) {
+        const bool heard = child.listen(message);
+        if (const std::optional<int> status = child.status()) return status;
+        advance(progress, {message.stage, strnlen(message.stage, sizeof message.stage)}, message.done, message.total);
+        struct stat file{};
+        ::stat(worker.tracePath.c_str(), &file);
+        if (std::exchange(lastSize, file.st_size) != file.st_size || heard) lastSign = Clock::now();
+        const std::chrono::duration<double> silence = Clock::now() - lastSign;
+        if (worker.timeoutSeconds > 0 && silence.count() > worker.timeoutSeconds) return std::nullopt;
+    }
+}
+
+/// CBOR, unlike JSON text, carries paths that are not UTF-8.
+std::string encodeRequest(const Model& model, const RunOptions& options, const std::string& inputs, const std::string& trace) {
+    Json request{{"model", model.path},       {"inputs", inputs},
+                 {"trace", trace},            {"backend", options.backend},
+                 {"threads", options.threads}, {"record", options.record},
+                 {"repeats", options.repeats}, {"seed", options.seed},
+                 {"observe", Json::array()},  {"options", Json::array()},
+                 {"nodes", model.graph->nodes.size()}, {"values", model.graph->values.size()}};
+    for (const ValueId value : options.observe) request["observe"].push_back(value.index());
+    for (const Property& option : options.backendOptions) request["options"].push_back(Json::array({option.key, option.value}));
+    std::string bytes;
+    Json::to_cbor(request, bytes);
+    return bytes;
+}
+
+RunOptions decodeOptions(const Json& request) {
+    RunOptions options{.backend = request.at("backend"),
+                       .threads = request.at("threads"),
+                       .record = request.at("record"),
+                       .repeats = request.at("repeats"),
+                       .seed = request.at("seed")};
+    for (const Json& value : request.at("observe")) options.observe.emplace_back(value.get<std::size_t>());
+    for (const Json& option : request.at("options")) options.backendOptions.push_back({option.at(0), option.at(1)});
+    return options;
+}
+
+/// The inputs travel as a trace of a graph that has nothing else, numbered as in the model.
+void saveInputs(const Graph& graph, const Feeds& feeds, const std::string& path) {
+    Graph holder;
+    for (const auto& [value, datum] : feeds) {
+        if (!datum.tensor) fail(fmt::format("input {} is not a tensor", quote(labelOf(graph, value))), "run the graph through the library");
+        holder.addWeight(Graph::kMain, std::to_string(value.index()), datum.tensor);
+    }
+    holder.seal();
+    saveTrace({std::make_shared<const Graph>(std::move(holder))}, path);
+}
+
+Feeds loadInputs(const std::string& path) {
+    Feeds feeds;
+    const Trace holder = readTrace(path);
+    for (const Value& input : holder.graph->values) feeds.emplace_back(ValueId(std::stoul(input.name)), input.weight.load());
+    return feeds;
+}
+
+Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<int> status, double timeout) {
+    const std::string how = !status               ? fmt::format("made no progress for {:g} s, and was stopped", timeout)
+                            : WIFSIGNALED(*status) ? fmt::format("crashed ({})", strsignal(WTERMSIG(*status)))
+                                                   : fmt::format("ended the process with status {}", WEXITSTATUS(*status));
+    Diagnostic why{.cause = fmt::format("the {} backend {}", printable(run.backend), how)};
+    if (!status) why.remedy = "if it is only slow, raise --timeout";
+    if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL) why.remedy = "check whether the machine ran out of memory";
+    if (run.runningNodes.size() > 1) {
+        why.notes.push_back(fmt::format("that is the first of {} nodes that it was working on", run.runningNodes.size()));
+    }
+    return run.runningNodes.empty() ? why : atNode(std::move(why), graph, run.runningNodes.front());
+}
+
+}  // namespace
+
+Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& options, const WorkerOptions& worker) {
+    const TemporaryFolder folder;
+    saveInputs(*model.graph, feeds, folder.file("inputs"));
+    writeFile(folder.file("request"), encodeRequest(model, options, folder.file("inputs"), worker.tracePath));
+    saveTrace({model.graph}, worker.tracePath, {worker.weights, model.sources});
+    const std::optional<int> status = supervise(worker, folder.file("request"), options.progress);
+
+    Trace trace = readTrace(worker.tracePath);
+    trace.graph = model.graph;  // The file's may lack the weights.
+    if (!trace.run) trace.run = RunInfo{.backend = options.backend};
+    if (trace.run->outcome != Outcome::Unfinished) return trace;
+    trace.run->outcome = status ? Outcome::Crashed : Outcome::TimedOut;
+    trace.run->failure = describeDeath(*model.graph, *trace.run, status, worker.timeoutSeconds);
+    // Appending changes the file under the reader that has it open.
+    appendToTrace(worker.tracePath)->setRun(*trace.run);
+    trace = readTrace(worker.tracePath);
+    trace.graph = model.graph;
+    return trace;
+}
+
+int workerMain(std::span<const std::string> arguments) {
+    if (arguments.size() != 1) fail("the worker command is for Opscope's own use");
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const Json request = Json::from_cbor(readFile(arguments[0]));
+    const std::unique_ptr<TraceSink> sink = appendToTrace(request.at("trace"));
+    PipedProgress progress;
+    RunOptions options = decodeOptions(request);
+    options.progress = &progress;
+    Model model;
+    Feeds feeds;
+    try {
+        feeds = loadInputs(request.at("inputs"));
+        model = openModel(request.at("model"), {.progress = &progress});
+        if (model.graph->nodes.size() != request.at("nodes") || model.graph->values.size() != request.at("values")) {
+            fail(fmt::format("{} has changed since it was opened", quote(model.path)), "reload it");
+        }
+    } catch (...) {
+        sink->setRun({.backend = options.backend, .outcome = Outcome::Failed, .failure = currentDiagnostic()});
+        return 2;
+    }
+    try {
+        runInto(*sink, *model.graph, feeds, options);
+    } catch (const Error&) {
+        return 2;  // The trace says why.
+    }
+    return 0;
+}
+
+}  // namespace opscope
