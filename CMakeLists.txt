@@ -17,6 +17,16 @@ foreach(part plugins viewer app resources)
     add_subdirectory(${part})
   endif()
 endforeach()
+
+# What a user runs: everything but the tests.
+add_custom_target(opscope-programs)
+add_dependencies(opscope-programs opscope opscope-example-cnn)
+foreach(optional opscope-viewer opscope-onednn)
+  if(TARGET ${optional})
+    add_dependencies(opscope-programs ${optional})
+  endif()
+endforeach()
+
 if(OPSCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,7 +9,9 @@ namespace {
 
 class BackendsCommand final : public Command {
 public:
-    About about() const override { return {"backends", "List the backends, and why one is unavailable", "opscope backends --json"}; }
+    About about() const override {
+        return {"backends", "List the backends, and why one is unavailable", "opscope backends --json"};
+    }
 
     void declare(Arguments& arguments) override { arguments.flag("--json", json_, "Print one JSON object"); }
 

@@ -36,7 +36,8 @@ public:
     }
 
     // Not a vector option: CLI11 would take the model's name for one more value, and split "[0,1]" in two.
-    void list(const char* names, const char* form, char marker, std::vector<std::string>& target, const char* help) override {
+    void list(const char* names, const char* form, char marker, std::vector<std::string>& target,
+              const char* help) override {
         const auto keep = [&target](const CLI::results_t& values) {
             target = values;
             return true;
@@ -51,7 +52,8 @@ private:
 };
 
 /// `--dim a=1 b=2` becomes `--dim a=1 --dim b=2`.
-std::vector<std::string> repeatListFlags(const std::vector<std::string>& words, const std::map<std::string, char>& markers) {
+std::vector<std::string> repeatListFlags(const std::vector<std::string>& words,
+                                         const std::map<std::string, char>& markers) {
     std::vector<std::string> result;
     for (std::size_t i = 0; i < words.size(); ++i) {
         result.push_back(words[i]);
@@ -59,16 +61,19 @@ std::vector<std::string> repeatListFlags(const std::vector<std::string>& words, 
         if (list == markers.end() || i + 1 == words.size()) continue;
         result.push_back(words[++i]);
         const auto continues = [&](const std::string& word) {
-            return !word.starts_with('-') && word.find(list->second) != std::string::npos && access(word.c_str(), F_OK) != 0;
+            return !word.starts_with('-') && word.find(list->second) != std::string::npos &&
+                   access(word.c_str(), F_OK) != 0;
         };
-        for (; i + 1 < words.size() && continues(words[i + 1]); ++i) result.insert(result.end(), {list->first, words[i + 1]});
+        for (; i + 1 < words.size() && continues(words[i + 1]); ++i)
+            result.insert(result.end(), {list->first, words[i + 1]});
     }
     return result;
 }
 
 /// `opscope MODEL` stands for `opscope info MODEL --suggest`.
 void supplyCommand(std::vector<std::string>& words, const std::vector<std::string>& names) {
-    if (words.empty() || words[0].starts_with('-') || std::find(names.begin(), names.end(), words[0]) != names.end()) return;
+    if (words.empty() || words[0].starts_with('-') || std::find(names.begin(), names.end(), words[0]) != names.end())
+        return;
     if (words[0].find_first_of("./") == std::string::npos && access(words[0].c_str(), F_OK) != 0) {
         const std::string near = closestMatch(words[0], names);
         fail(quote(words[0]) + " is neither a command nor a file",
@@ -80,7 +85,8 @@ void supplyCommand(std::vector<std::string>& words, const std::vector<std::strin
 }  // namespace
 
 int dispatch(const std::vector<std::unique_ptr<Command>>& commands, std::vector<std::string> words) {
-    CLI::App app("Opscope shows what is in a tensor graph, which node is wrong, and which source line made it.", "opscope");
+    CLI::App app("Opscope shows what is in a tensor graph, which node is wrong, and which source line made it.",
+                 "opscope");
     app.set_version_flag("--version", std::string("opscope ") + version());
     app.footer("`opscope MODEL` prints a summary. Exit status: 0 fine, 1 a fault was found, 2 could not do it.");
     app.require_subcommand(1);

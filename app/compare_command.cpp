@@ -27,20 +27,25 @@ void printVerdict(const Trace& trace, const Comparison& comparison) {
     const std::string backend = describeBackend(run);
     const std::string checked = countOf(comparison.checkedValues(), "value");
     if (!comparison.faults.empty()) {
-        printLine(fmt::format("{}: {} of {} from {}, {} wrong beyond rounding; {} more inherit the error.", styled(Style::Bad, "FAULT"),
-                              comparison.faults.size(), checked, backend, comparison.faults.size() == 1 ? "is" : "are", comparison.inherited));
+        printLine(fmt::format("{}: {} of {} from {}, {} wrong beyond rounding; {} more inherit the error.",
+                              styled(Style::Bad, "FAULT"), comparison.faults.size(), checked, backend,
+                              comparison.faults.size() == 1 ? "is" : "are", comparison.inherited));
     }
     if (run.outcome != Outcome::Finished) {
-        printLine(fmt::format("{}: {}.", styled(Style::Bad, run.outcome == Outcome::Crashed ? "CRASH" : "HANG"), run.failure.cause));
+        printLine(fmt::format("{}: {}.", styled(Style::Bad, run.outcome == Outcome::Crashed ? "CRASH" : "HANG"),
+                              run.failure.cause));
     } else if (comparison.faults.empty() && comparison.checkedValues() > 0) {
-        printLine(fmt::format("{}: {} from {}, agree with the reference to within rounding.",
-                              comparison.unchecked == 0 ? styled(Style::Good, "OK") : styled(Style::Doubtful, "NO FAULT FOUND"), checked, backend));
+        printLine(fmt::format(
+            "{}: {} from {}, agree with the reference to within rounding.",
+            comparison.unchecked == 0 ? styled(Style::Good, "OK") : styled(Style::Doubtful, "NO FAULT FOUND"), checked,
+            backend));
     }
     if (comparison.unchecked > 0) {
         printLine(fmt::format("{} could not be judged, and may be wrong.", countOf(comparison.unchecked, "value")));
     }
     if (!comparison.unobserved.empty()) {
-        printLine(fmt::format("{} had no observed result, and went unchecked: {}.", countOf(comparison.unobserved.size(), "node"),
+        printLine(fmt::format("{} had no observed result, and went unchecked: {}.",
+                              countOf(comparison.unobserved.size(), "node"),
                               describeCounts(countOps(*trace.graph, comparison.unobserved))));
     }
 }
@@ -66,9 +71,14 @@ void printCulprit(const Model& model, const Trace& trace, const Comparison& comp
         if (fault.wrongElements == 0) {
             rows.push_back({"wrong", value + ": " + fault.note});
         } else {
-            rows.push_back({"wrong", fmt::format("{} of the {} of {}", withCommas(fault.wrongElements), countOf(fault.elements, "element"), value)});
-            rows.push_back({"worst", fmt::format("{} is {:.8g}, and should be {:.8g}{}", toString(fault.worstIndex), fault.worstActual, fault.worstExpected,
-                                                 std::isinf(fault.boundRatio) ? "" : ": " + describeRatio(fault.boundRatio) + " the rounding bound")});
+            rows.push_back({"wrong", fmt::format("{} of the {} of {}", withCommas(fault.wrongElements),
+                                                 countOf(fault.elements, "element"), value)});
+            rows.push_back(
+                {"worst", fmt::format("{} is {:.8g}, and should be {:.8g}{}", toString(std::span(fault.worstIndex)),
+                                      fault.worstActual, fault.worstExpected,
+                                      std::isinf(fault.boundRatio)
+                                          ? ""
+                                          : ": " + describeRatio(fault.boundRatio) + " the rounding bound")});
         }
     }
     printTable(rows);
@@ -82,11 +92,13 @@ void printWorst(const Trace& trace, const Comparison& comparison, std::size_t mo
     for (const std::size_t index : std::span(comparison.worst).first(std::min(most, comparison.worst.size()))) {
         const Judgement& judgement = trace.judgements[index];
         const NodeId node = leadingNode(graph, judgement.region);
-        const Style style = judgement.verdict == Verdict::Fault ? Style::Bad : judgement.verdict == Verdict::Ok ? Style::Good : Style::Doubtful;
+        const Style style = judgement.verdict == Verdict::Fault ? Style::Bad
+                            : judgement.verdict == Verdict::Ok  ? Style::Good
+                                                                : Style::Doubtful;
         const std::string fused = judgement.region.size() > 1 ? fmt::format(" +{}", judgement.region.size() - 1) : "";
-        rows.push_back({styled(style, toString(judgement.verdict)), nodeTitle(graph, node) + fused, fmt::format("{:.1e}", judgement.localError),
-                        fmt::format("{:.1e}", judgement.accumulatedError), describeRatio(judgement.boundRatio),
-                        describeOrigin(graph, originOf(graph, node))});
+        rows.push_back({styled(style, toString(judgement.verdict)), nodeTitle(graph, node) + fused,
+                        fmt::format("{:.1e}", judgement.localError), fmt::format("{:.1e}", judgement.accumulatedError),
+                        describeRatio(judgement.boundRatio), describeOrigin(graph, originOf(graph, node))});
     }
     printLine();
     printTable(rows);
@@ -114,7 +126,8 @@ public:
         if (noFusion_) options.record = Record::Everything;
         setThreadCount(options.threads);
         const Feeds feeds = flags_.prepare(model);
-        const BackendComparison result = compareBackend([&](const RunOptions& chosen) { return flags_.run(model, feeds, chosen); }, options);
+        const BackendComparison result =
+            compareBackend([&](const RunOptions& chosen) { return flags_.run(model, feeds, chosen); }, options);
         const Trace& trace = result.trace;
         flags_.saveTraceIfAsked(trace, model);
         const Comparison comparison = summariseComparison(trace);

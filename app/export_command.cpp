@@ -16,12 +16,14 @@ std::vector<NamedTensor> tensorsOf(const Model& model, bool weights) {
     std::vector<NamedTensor> tensors;
     if (weights) {
         for (std::size_t index = 0; index < graph.values.size(); ++index) {
-            if (graph.values[index].weight) tensors.push_back({labelOf(graph, ValueId(index)), graph.values[index].weight});
+            if (graph.values[index].weight)
+                tensors.push_back({labelOf(graph, ValueId(index)), graph.values[index].weight});
         }
         return tensors;
     }
     for (const ObservedValue& observed : model.trace->values) {
-        if (observed.data && observed.instance.empty()) tensors.push_back({labelOf(graph, observed.value), observed.data});
+        if (observed.data && observed.instance.empty())
+            tensors.push_back({labelOf(graph, observed.value), observed.data});
     }
     return tensors;
 }
@@ -29,7 +31,8 @@ std::vector<NamedTensor> tensorsOf(const Model& model, bool weights) {
 class ExportCommand final : public Command {
 public:
     About about() const override {
-        return {"export", "Write a model or trace in another form, chosen by extension", "opscope export model.onnx -o model.opscope"};
+        return {"export", "Write a model or trace in another form, chosen by extension",
+                "opscope export model.onnx -o model.opscope"};
     }
 
     void declare(Arguments& arguments) override {
@@ -48,9 +51,11 @@ public:
             const bool weights = !model.trace || !model.trace->run;
             const std::vector<NamedTensor> tensors = tensorsOf(model, weights);
             writeNpz(output_, tensors);
-            printLine(fmt::format("Wrote {} to {}.", countOf(tensors.size(), weights ? "weight" : "value"), printable(output_)));
+            printLine(fmt::format("Wrote {} to {}.", countOf(tensors.size(), weights ? "weight" : "value"),
+                                  printable(output_)));
         } else {
-            fail(fmt::format("cannot tell what to write from the name {}", quote(output_)), "end it in .opscope or .npz");
+            fail(fmt::format("cannot tell what to write from the name {}", quote(output_)),
+                 "end it in .opscope or .npz");
         }
         return kFine;
     }

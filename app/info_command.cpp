@@ -18,19 +18,22 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kMostValues = 12;
 
-void addValueRows(Rows& rows, const char* label, const Graph& graph, const GraphTypes& types, const std::vector<ValueId>& values) {
+void addValueRows(Rows& rows, const char* label, const Graph& graph, const GraphTypes& types,
+                  const std::vector<ValueId>& values) {
     for (std::size_t i = 0; i < std::min(values.size(), kMostValues); ++i) {
         const ValueId value = values[i];
-        rows.push_back({i == 0 ? label : "", !value ? "(omitted)"
-                                                    : fmt::format("{}: {}{}", printable(labelOf(graph, value)), toString(types[value]),
-                                                                  graph[value].weight ? ", a weight" : "")});
+        rows.push_back({i == 0 ? label : "",
+                        !value ? "(omitted)"
+                               : fmt::format("{}: {}{}", printable(labelOf(graph, value)), toString(types[value]),
+                                             graph[value].weight ? ", a weight" : "")});
     }
     if (values.size() > kMostValues) rows.push_back({"", fmt::format("and {} more", values.size() - kMostValues)});
 }
 
 std::string describeFormat(const ModelInfo& info) {
     std::string text = info.format;
-    for (const Opset& opset : info.opsets) text += fmt::format(", {} {}", opset.domain.empty() ? "opset" : opset.domain, opset.version);
+    for (const Opset& opset : info.opsets)
+        text += fmt::format(", {} {}", opset.domain.empty() ? "opset" : opset.domain, opset.version);
     if (!info.producer.empty()) text += fmt::format(", by {} {}", info.producer, info.producerVersion);
     return printable(text);
 }
@@ -45,8 +48,9 @@ void addTraceRows(Rows& rows, const Trace& trace) {
                                        countOf(trace.values.size(), "value"))});
     const Comparison comparison = summariseComparison(trace);
     if (!trace.judgements.empty()) {
-        rows.push_back({"compared", fmt::format("{}, {} ok, {} inherited, {} unchecked", countOf(comparison.faults.size(), "fault"),
-                                                comparison.ok, comparison.inherited, comparison.unchecked)});
+        rows.push_back({"compared",
+                        fmt::format("{}, {} ok, {} inherited, {} unchecked", countOf(comparison.faults.size(), "fault"),
+                                    comparison.ok, comparison.inherited, comparison.unchecked)});
     }
     if (comparison.culprit) rows.push_back({"culprit", describeNode(*trace.graph, comparison.culprit)});
 }
@@ -57,31 +61,42 @@ void printSummary(const Model& model, const GraphTypes& types, const GraphSummar
     Rows rows{{"format", describeFormat(graph.info)}};
     addValueRows(rows, "inputs", graph, types, requiredInputs(graph));
     addValueRows(rows, "outputs", graph, types, graph.main().outputs);
-    rows.push_back({"nodes", withCommas(summary.nodeCount) + (summary.ops.empty() ? "" : ": " + describeCounts(summary.ops, 10))});
+    rows.push_back(
+        {"nodes", withCommas(summary.nodeCount) + (summary.ops.empty() ? "" : ": " + describeCounts(summary.ops, 10))});
     if (!graph.functions.empty()) rows.push_back({"functions", withCommas(graph.functions.size())});
-    rows.push_back({"parameters", fmt::format("{} ({})", withCommas(summary.parameterCount), formatBytes(summary.weightBytes))});
+    rows.push_back(
+        {"parameters", fmt::format("{} ({})", withCommas(summary.parameterCount), formatBytes(summary.weightBytes))});
     if (summary.flops) rows.push_back({"work", describeFlops(*summary.flops)});
     const std::size_t inferred = summary.nodesWithInferredSource;
-    rows.push_back({"source lines", summary.nodesWithSource == 0
-                                        ? "none recorded"
-                                        : fmt::format("on {} of {}{}", withCommas(summary.nodesWithSource), countOf(summary.nodeCount, "node"),
-                                                      inferred > 0 ? fmt::format(" ({} inferred)", withCommas(inferred)) : "")});
+    rows.push_back(
+        {"source lines",
+         summary.nodesWithSource == 0
+             ? "none recorded"
+             : fmt::format("on {} of {}{}", withCommas(summary.nodesWithSource), countOf(summary.nodeCount, "node"),
+                           inferred > 0 ? fmt::format(" ({} inferred)", withCommas(inferred)) : "")});
     if (model.trace) addTraceRows(rows, *model.trace);
     const std::string cannot = styled(Style::Doubtful, "cannot run");
-    if (!summary.unknownOps.empty()) rows.push_back({cannot, "no kernel for " + describeCounts(summary.unknownOps, 100)});
+    if (!summary.unknownOps.empty())
+        rows.push_back({cannot, "no kernel for " + describeCounts(summary.unknownOps, 100)});
     if (summary.missingWeights) rows.push_back({cannot, summary.missingWeights->cause});
-    if (!types.errors.empty()) rows.push_back({cannot, countOf(types.errors.size(), "node") + " with bad operands or attributes"});
+    if (!types.errors.empty())
+        rows.push_back({cannot, countOf(types.errors.size(), "node") + " with bad operands or attributes"});
     printTable(rows);
 }
 
 void addRunRows(Rows& rows, const Trace& trace, NodeId node) {
-    const auto holds = [&](const std::vector<NodeId>& nodes) { return std::find(nodes.begin(), nodes.end(), node) != nodes.end(); };
-    const auto kernel = std::find_if(trace.kernels.begin(), trace.kernels.end(), [&](const KernelEvent& event) { return holds(event.nodes); });
+    const auto holds = [&](const std::vector<NodeId>& nodes) {
+        return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
+    };
+    const auto kernel = std::find_if(trace.kernels.begin(), trace.kernels.end(),
+                                     [&](const KernelEvent& event) { return holds(event.nodes); });
     if (kernel != trace.kernels.end()) {
-        rows.push_back({"kernel", fmt::format("{} on {}, {:.3f} ms", printable(kernel->name), printable(kernel->backend),
-                                              static_cast<double>(kernel->durationNs) / 1e6)});
+        rows.push_back(
+            {"kernel", fmt::format("{} on {}, {:.3f} ms", printable(kernel->name), printable(kernel->backend),
+                                   static_cast<double>(kernel->durationNs) / 1e6)});
     }
-    if (const std::optional<Verdict> verdict = nodeVerdicts(trace)[node.index()]) rows.push_back({"verdict", std::string(toString(*verdict))});
+    if (const std::optional<Verdict> verdict = nodeVerdicts(trace)[node.index()])
+        rows.push_back({"verdict", std::string(toString(*verdict))});
 }
 
 void printNode(const Model& model, const GraphTypes& types, NodeId id) {
@@ -100,12 +115,14 @@ void printNode(const Model& model, const GraphTypes& types, NodeId id) {
     label = "made by";
     for (const DebugId link : provenance.chain(graph[id].debug)) {
         const DebugRecord& record = provenance.record(link);
-        rows.push_back({std::exchange(label, ""), printable(provenance.text(record.layer) + " " + provenance.text(record.api)) +
-                                                      (record.inferred ? " (inferred)" : "")});
+        rows.push_back(
+            {std::exchange(label, ""), printable(provenance.text(record.layer) + " " + provenance.text(record.api)) +
+                                           (record.inferred ? " (inferred)" : "")});
     }
     label = "stack";
     for (const SourceLocation& frame : provenance.stack(originOf(graph, id).stack)) {
-        rows.push_back({std::exchange(label, ""), isLibraryFile(frame.file) ? styled(Style::Dim, toString(frame)) : toString(frame)});
+        rows.push_back({std::exchange(label, ""),
+                        isLibraryFile(frame.file) ? styled(Style::Dim, toString(frame)) : toString(frame)});
     }
     printTable(rows);
 }
@@ -117,7 +134,8 @@ void printSuggestions(const Model& model, const GraphSummary& summary) {
         rows.push_back({"opscope run " + path, "run it on the reference"});
         rows.push_back({"opscope compare " + path, "check an optimised backend, node by node"});
     }
-    if (summary.nodeCount > 0) rows.push_back({"opscope info " + path + " --node '#0'", "show one node and where it came from"});
+    if (summary.nodeCount > 0)
+        rows.push_back({"opscope info " + path + " --node '#0'", "show one node and where it came from"});
     printLine("\nTry next:");
     printTable(rows);
 }
@@ -125,7 +143,8 @@ void printSuggestions(const Model& model, const GraphSummary& summary) {
 class InfoCommand final : public Command {
 public:
     About about() const override {
-        return {"info", "Summarise a model, or show one node and where it came from", "opscope info model.onnx --node conv1"};
+        return {"info", "Summarise a model, or show one node and where it came from",
+                "opscope info model.onnx --node conv1"};
     }
 
     void declare(Arguments& arguments) override {

@@ -37,7 +37,8 @@ void printOutputs(const Trace& trace) {
         row.push_back(toString(Type::fixed(observed->type, observed->shape)));
         std::string text = elementCount(observed->shape) <= 4 || observed->type == ElementType::String
                                ? previewElements(observed->data.load(), 4)
-                               : fmt::format("min {:.5g}, max {:.5g}, mean {:.5g}", statistics.minimum, statistics.maximum, statistics.mean);
+                               : fmt::format("min {:.5g}, max {:.5g}, mean {:.5g}", statistics.minimum,
+                                             statistics.maximum, statistics.mean);
         const std::uint64_t infinities = statistics.positiveInfinities + statistics.negativeInfinities;
         if (statistics.nans > 0) text += ", " + styled(Style::Bad, countOf(statistics.nans, "NaN"));
         if (infinities > 0) text += ", " + styled(Style::Doubtful, countOf(infinities, "Inf"));
@@ -68,7 +69,8 @@ public:
         model_.declare(arguments);
         flags_.declare(arguments);
         arguments.text("--save-outputs", "F.npz", savedOutputs_, "Keep the outputs");
-        arguments.text("--values", "all|stats|GLOB", values_, "What the trace keeps of the values inside (default: stats)");
+        arguments.text("--values", "all|stats|GLOB", values_,
+                       "What the trace keeps of the values inside (default: stats)");
         arguments.count("--repeat", repeats_, 1'000'000, "Time this many inferences after a warm-up");
         arguments.flag("--validate", validate_, "Find the node where the first NaN or Inf is born");
         arguments.flag("--json", json_, "Print one JSON object");
@@ -89,8 +91,10 @@ public:
         if (json_) {
             print(runJson(trace, validate_, finding));
         } else {
-            const std::string timing = options.repeats > 0 ? "median of " + std::to_string(options.repeats) : "one run, no warm-up";
-            printLine(fmt::format("Ran on {}: {:.2f} ms ({}).", describeBackend(info), medianMilliseconds(info), timing));
+            const std::string timing =
+                options.repeats > 0 ? "median of " + std::to_string(options.repeats) : "one run, no warm-up";
+            printLine(
+                fmt::format("Ran on {}: {:.2f} ms ({}).", describeBackend(info), medianMilliseconds(info), timing));
             printOutputs(trace);
             printFallbacks(trace);
             if (validate_) printFinding(model, finding);
@@ -106,7 +110,8 @@ private:
         if (values_ == "all") options.record = Record::Everything;
         if (values_ != "all" && values_ != "stats") options.observe = valuesMatching(graph, values_);
         if (values_ != "stats" && flags_.tracePath().empty()) {
-            printWarnings({{.cause = "--values keeps values in a trace, and none is written", .remedy = "add --trace F.opscope"}});
+            printWarnings({{.cause = "--values keeps values in a trace, and none is written",
+                            .remedy = "add --trace F.opscope"}});
         }
         return options;
     }

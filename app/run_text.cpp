@@ -19,8 +19,10 @@ std::string describeCounts(const OpCounts& counts, std::size_t most) {
 }
 
 std::string describeBackend(const RunInfo& run) {
-    const std::string version = run.backend == kReferenceBackend || run.backendVersion.empty() ? "" : " " + run.backendVersion;
-    return fmt::format("{}, {}", printable(run.backend + version), countOf(static_cast<std::uint64_t>(run.threads), "thread"));
+    const std::string version =
+        run.backend == kReferenceBackend || run.backendVersion.empty() ? "" : " " + run.backendVersion;
+    return fmt::format("{}, {}", printable(run.backend + version),
+                       countOf(static_cast<std::uint64_t>(run.threads), "thread"));
 }
 
 void printFallbacks(const Trace& trace) {
@@ -31,9 +33,10 @@ void printFallbacks(const Trace& trace) {
                               describeCounts(countOps(*trace.graph, run.fallbackNodes))));
     }
     if (!run.foldedNodes.empty()) {
-        printLine(fmt::format("{} computed once on the reference, being constant: {}.",
-                              countOf(run.foldedNodes.size(), "node") + (run.foldedNodes.size() == 1 ? " was" : " were"),
-                              describeCounts(countOps(*trace.graph, run.foldedNodes), 4)));
+        printLine(
+            fmt::format("{} computed once on the reference, being constant: {}.",
+                        countOf(run.foldedNodes.size(), "node") + (run.foldedNodes.size() == 1 ? " was" : " were"),
+                        describeCounts(countOps(*trace.graph, run.foldedNodes), 4)));
     }
 }
 
@@ -47,15 +50,18 @@ void addOriginRows(std::vector<std::vector<std::string>>& rows, const Model& mod
     const Origin origin = originOf(graph, node);
     const std::string line = describeOrigin(graph, origin);
     rows.push_back({"source", line.empty() ? "not recorded in this model" : line});
-    if (const std::string code = codeOf(model, sourceOf(graph, node)); !code.empty()) rows.push_back({"", styled(Style::Bold, code)});
+    if (const std::string code = codeOf(model, sourceOf(graph, node)); !code.empty())
+        rows.push_back({"", styled(Style::Bold, code)});
     if (origin.scope != 0) {
-        rows.push_back({"scope", printable(graph.provenance.scopePath(origin.scope)) + (origin.inferred ? " (inferred)" : "")});
+        rows.push_back(
+            {"scope", printable(graph.provenance.scopePath(origin.scope)) + (origin.inferred ? " (inferred)" : "")});
     }
 }
 
 std::string nodeTitle(const Graph& graph, NodeId node) {
     const std::string& name = graph[node].name;
-    return fmt::format("{} {}(#{})", printable(qualifiedOp(graph[node])), name.empty() ? "" : quote(name) + " ", node.index());
+    return fmt::format("{} {}(#{})", printable(qualifiedOp(graph[node])), name.empty() ? "" : quote(name) + " ",
+                       node.index());
 }
 
 }  // namespace opscope::cli

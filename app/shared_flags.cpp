@@ -16,13 +16,15 @@ namespace opscope::cli {
 
 void ModelFlags::declare(Arguments& arguments) {
     arguments.required("MODEL", path, "An .onnx model or an .opscope trace");
-    arguments.list("--source-root", "DIR", '\0', sourceRoots, "Where to look for the source files that the model names");
+    arguments.list("--source-root", "DIR", '\0', sourceRoots,
+                   "Where to look for the source files that the model names");
 }
 
 Model ModelFlags::open(Progress& progress) const {
     for (const std::string& root : sourceRoots) {
         std::error_code ignored;
-        if (!std::filesystem::is_directory(root, ignored)) fail(fmt::format("--source-root {} is not a folder", quote(root)), "check the path");
+        if (!std::filesystem::is_directory(root, ignored))
+            fail(fmt::format("--source-root {} is not a folder", quote(root)), "check the path");
     }
     Model model = openModel(path, {sourceRoots, &progress});
     printWarnings(model.warnings);
@@ -34,7 +36,8 @@ void WeightFlag::declare(Arguments& arguments) {
 }
 
 WeightStorage WeightFlag::storage() const {
-    if (kept != "full" && kept != "hashes") fail(fmt::format("--weights cannot be {}", quote(kept)), "use full or hashes");
+    if (kept != "full" && kept != "hashes")
+        fail(fmt::format("--weights cannot be {}", quote(kept)), "use full or hashes");
     return kept == "full" ? WeightStorage::Full : WeightStorage::Hashes;
 }
 
@@ -62,7 +65,8 @@ Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& othe
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         checkOutputPath(outputs[i], model, taken);
         for (std::size_t j = 0; j < i; ++j) {
-            if (outputs[j] == outputs[i]) fail(fmt::format("two flags both write {}", quote(outputs[i])), "give each its own file");
+            if (outputs[j] == outputs[i])
+                fail(fmt::format("two flags both write {}", quote(outputs[i])), "give each its own file");
         }
     }
     weights_.storage();
@@ -92,7 +96,8 @@ RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progre
     if (options.backend != kReferenceBackend) findPlugin(options.backend);
     for (const std::string& option : backendOptions_) {
         const std::size_t equals = option.find('=');
-        if (equals == std::string::npos) fail(fmt::format("--backend-option {} has no value", quote(option)), "write KEY=VALUE");
+        if (equals == std::string::npos)
+            fail(fmt::format("--backend-option {} has no value", quote(option)), "write KEY=VALUE");
         options.backendOptions.push_back({option.substr(0, equals), option.substr(equals + 1)});
     }
     return options;
@@ -114,7 +119,8 @@ void checkOutputPath(const std::string& output, const Model& model, const std::v
     for (const std::string& source : sources) {
         std::error_code ignored;
         if (std::filesystem::equivalent(output, source, ignored)) {
-            fail(fmt::format("writing {} would destroy a file that this command reads", quote(output)), "choose another name");
+            fail(fmt::format("writing {} would destroy a file that this command reads", quote(output)),
+                 "choose another name");
         }
     }
     const OutputFile probe(output);  // So that a bad path is found before the work, not after it.

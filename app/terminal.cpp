@@ -24,7 +24,8 @@ bool progressShown = false;
 std::string styledFor(int descriptor, Style style, std::string_view text) {
     const char* off = std::getenv("NO_COLOR");
     const char* terminal = std::getenv("TERM");
-    if (isatty(descriptor) == 0 || (off != nullptr && *off != '\0') || (terminal != nullptr && std::string_view(terminal) == "dumb")) {
+    if (isatty(descriptor) == 0 || (off != nullptr && *off != '\0') ||
+        (terminal != nullptr && std::string_view(terminal) == "dumb")) {
         return std::string(text);
     }
     constexpr std::array kCodes{"1", "2", "1;32", "1;33", "1;31"};
@@ -85,7 +86,8 @@ void printTable(const std::vector<std::vector<std::string>>& rows, std::string_v
     std::vector<std::size_t> widths;
     for (const std::vector<std::string>& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
-        for (std::size_t column = 0; column + 1 < row.size(); ++column) widths[column] = std::max(widths[column], widthOf(row[column]));
+        for (std::size_t column = 0; column + 1 < row.size(); ++column)
+            widths[column] = std::max(widths[column], widthOf(row[column]));
     }
     for (const std::vector<std::string>& row : rows) {
         std::string line(indent);
@@ -102,7 +104,8 @@ void printError(const Diagnostic& error) {
 }
 
 void printWarnings(const std::vector<Diagnostic>& warnings, std::string_view label) {
-    for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) printAside(Style::Doubtful, label, toString(warnings[i]));
+    for (std::size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i)
+        printAside(Style::Doubtful, label, toString(warnings[i]));
     if (warnings.size() > kMostWarnings) {
         printAside(Style::Doubtful, label, fmt::format("and {} more", withCommas(warnings.size() - kMostWarnings)));
     }

@@ -17,7 +17,8 @@ namespace {
 class ViewCommand final : public Command {
 public:
     About about() const override {
-        return {"view", "Open a model or trace in the viewer", "opscope view run.opscope --select conv1 --screenshot graph.png"};
+        return {"view", "Open a model or trace in the viewer",
+                "opscope view run.opscope --select conv1 --screenshot graph.png"};
     }
 
     void declare(Arguments& arguments) override {
@@ -27,7 +28,8 @@ public:
         arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");
         arguments.text("--screenshot", "F.png", screenshot_, "Save the window and exit; needs no display");
         arguments.text("--theme", "light|dark", theme_, "The colours to use");
-        arguments.list("--source-root", "DIR", '\0', sourceRoots_, "Where to look for the source files that the model names");
+        arguments.list("--source-root", "DIR", '\0', sourceRoots_,
+                       "Where to look for the source files that the model names");
     }
 
     int run() override {

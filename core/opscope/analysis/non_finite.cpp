@@ -48,7 +48,8 @@ std::optional<NonFinite> findFirstNonFinite(const Trace& trace) {
         const NodeId node = graph[observed.value].producer;
         const bool infinite = hasInfinity(observed.statistics);
         if (observed.statistics.nans > 0) return NonFinite{&observed, node, true};
-        if (infinite && node && !receivesInfinity(graph, node, seen, infinityAbout)) return NonFinite{&observed, node, false};
+        if (infinite && node && !receivesInfinity(graph, node, seen, infinityAbout))
+            return NonFinite{&observed, node, false};
         infinityAbout = infinityAbout || infinite;
         seen[observed.value.index()] = infinite ? Seen::Infinite : Seen::Finite;
     }

@@ -15,7 +15,8 @@ InputFacts checkedInputs(const Graph& graph, const Feeds& feeds) {
     InputFacts facts;
     const std::vector<ValueId>& inputs = graph.main().inputs;
     for (const auto& [value, datum] : feeds) {
-        if (std::find(inputs.begin(), inputs.end(), value) == inputs.end()) fail("a feed is not for an input of the graph");
+        if (std::find(inputs.begin(), inputs.end(), value) == inputs.end())
+            fail("a feed is not for an input of the graph");
         const Type given = typeOf(datum);
         if (!datum || contradicts(given, graph[value].declared)) {
             fail(fmt::format("input {} must be {}, but is {}", quote(labelOf(graph, value)),
@@ -34,7 +35,8 @@ InputFacts checkedInputs(const Graph& graph, const Feeds& feeds) {
 
 bool canFold(const Graph& graph, const Node& node, const std::vector<Fact>& facts) {
     const OpDef* op = OpRegistry::global().find(node);
-    if (op == nullptr || op->random || op->category == OpCategory::ControlFlow || graph.calledFunction(node) != nullptr) {
+    if (op == nullptr || op->random || op->category == OpCategory::ControlFlow ||
+        graph.calledFunction(node) != nullptr) {
         return false;
     }
     for (std::size_t position = 0; position < node.inputs.size(); ++position) {
@@ -54,8 +56,9 @@ bool fold(const Graph& graph, NodeId id, std::vector<Fact>& facts, std::vector<D
     if (std::all_of(node.outputs.begin(), node.outputs.end(), known)) return false;
     forEachRead(node, [&](ValueId value) {
         const Fact& operand = facts[value.index()];
-        scratch[value.index()] = operand.constant ? operand.constant.load()
-                                                  : Tensor::wrap(operand.type.element, *operand.type.fixedShape(), nullptr);
+        scratch[value.index()] = operand.constant
+                                     ? operand.constant.load()
+                                     : Tensor::wrap(operand.type.element, *operand.type.fixedShape(), nullptr);
     });
     const std::vector<Datum> results = evaluateNode(graph, id, scratch);
     forEachRead(node, [&](ValueId value) { scratch[value.index()] = {}; });

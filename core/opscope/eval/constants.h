@@ -10,9 +10,9 @@ namespace opscope {
 
 /// A graph specialised to the shapes of some inputs, with what is then constant computed.
 struct FoldedGraph {
-    GraphTypes types;                ///< Each weight and folded result has its Fact::constant.
-    std::vector<NodeId> folded;      ///< Main-block nodes whose results are the same on every run.
-    std::vector<NodeId> remaining;   ///< The other main-block nodes, in execution order.
+    GraphTypes types;               ///< Each weight and folded result has its Fact::constant.
+    std::vector<NodeId> folded;     ///< Main-block nodes whose results are the same on every run.
+    std::vector<NodeId> remaining;  ///< The other main-block nodes, in execution order.
 };
 
 /// Checks the feeds against the graph's inputs, infers types from their shapes, and folds constants on the reference.

@@ -20,6 +20,7 @@ struct Model {
     std::shared_ptr<const Trace> trace;  ///< Null unless the file is a trace.
     SourceFinder sources;
     std::vector<Diagnostic> warnings;
+    std::vector<std::string> sideFiles;  ///< The paths of the files that hold its external weights.
 };
 
 struct OpenOptions {

@@ -55,7 +55,8 @@ Json nodesJson(const Graph& graph, const std::vector<NodeId>& nodes) {
 
 Json diagnosticJson(const Graph& graph, const Diagnostic& why) {
     const bool placed = why.node && *why.node < graph.nodes.size();
-    return {{"cause", why.cause}, {"remedy", why.remedy}, {"node", nodeJson(graph, placed ? NodeId(*why.node) : NodeId())}};
+    return {
+        {"cause", why.cause}, {"remedy", why.remedy}, {"node", nodeJson(graph, placed ? NodeId(*why.node) : NodeId())}};
 }
 
 Json attributesJson(const Attributes& attributes);
@@ -102,7 +103,8 @@ Json valuesJson(const Graph& graph, const GraphTypes& types, const std::vector<V
         };
         return {{"name", graph[value].name},
                 {"type", toString(type)},
-                {"element_type", type.isTensor() && type.element != ElementType::Undefined ? Json(toString(type.element)) : Json()},
+                {"element_type",
+                 type.isTensor() && type.element != ElementType::Undefined ? Json(toString(type.element)) : Json()},
                 {"shape", type.dims ? arrayOf(*type.dims, dimJson) : Json()}};
     });
 }
@@ -234,15 +236,19 @@ std::string compareJson(const BackendComparison& result, const Comparison& compa
     report["unchecked_values"] = comparison.unchecked;
     report["unobserved_nodes"] = nodesJson(graph, comparison.unobserved);
     report["notes"] = result.notes;
-    report["values"] = arrayOf(trace.judgements, [&](const Judgement& judgement) { return judgementJson(graph, judgement); });
+    report["values"] =
+        arrayOf(trace.judgements, [&](const Judgement& judgement) { return judgementJson(graph, judgement); });
     return finish(report);
 }
 
 std::string backendsJson(const std::vector<BackendStatus>& backends) {
     Json report = newReport();
     report["backends"] = arrayOf(backends, [](const BackendStatus& backend) -> Json {
-        return {{"name", backend.name}, {"available", backend.available}, {"version", backend.version},
-                {"path", backend.path}, {"reason", backend.reason}};
+        return {{"name", backend.name},
+                {"available", backend.available},
+                {"version", backend.version},
+                {"path", backend.path},
+                {"reason", backend.reason}};
     });
     return finish(report);
 }

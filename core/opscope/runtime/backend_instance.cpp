@@ -31,7 +31,8 @@ void BackendInstance::check(int status, const char* action, const Unit* unit, st
     if (!why) why = Diagnostic{.cause = "it gave no reason"};
     why->cause = fmt::format("the {} backend failed to {}: {}", printable(name_), action, why->cause);
     if (unit == nullptr || nodes.empty()) throw Error(std::move(*why));
-    if (nodes.size() > 1) why->notes.push_back(fmt::format("that is the first of {} nodes that it was working on", nodes.size()));
+    if (nodes.size() > 1)
+        why->notes.push_back(fmt::format("that is the first of {} nodes that it was working on", nodes.size()));
     throw Error(atNode(std::move(*why), unit->graph, nodes.front()));
 }
 
@@ -68,11 +69,13 @@ void BackendInstance::run(const Program& program, std::vector<Datum>& values) {
     }
     for (const ValueId output : unit.outputs) {
         const Datum& given = values[output.index()];
-        const std::string label = given && !contradicts(typeOf(given), unit.types[output]) ? "" : quote(labelOf(unit.graph, output));
+        const std::string label =
+            given && !contradicts(typeOf(given), unit.types[output]) ? "" : quote(labelOf(unit.graph, output));
         if (!given) failAt(output, fmt::format("did not compute {}", label));
         // A wrong shape must go no further: the next unit was compiled for the right one.
         if (!label.empty()) {
-            failAt(output, fmt::format("gave {} as {}, not {}", label, toString(typeOf(given)), toString(unit.types[output])));
+            failAt(output,
+                   fmt::format("gave {} as {}, not {}", label, toString(typeOf(given)), toString(unit.types[output])));
         }
     }
 }

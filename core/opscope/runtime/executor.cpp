@@ -47,7 +47,8 @@ void Executor::compile() {
         advance(options_.progress, "preparing", index, steps_.size());
         Step& step = steps_[index];
         if (step.claimed) {
-            step.program = backend_->compile(std::make_unique<OpscopeUnit>(graph_, folded_.types, step.nodes, recorder_));
+            step.program =
+                backend_->compile(std::make_unique<OpscopeUnit>(graph_, folded_.types, step.nodes, recorder_));
             step.results = step.program.unit->outputs;
             continue;
         }

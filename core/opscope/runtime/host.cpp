@@ -31,7 +31,8 @@ int guarded(FunctionRef<void()> work) noexcept {
 /// Copies as much of `filled` as the caller's version of the struct has room for.
 template <class Struct>
 void hand(Struct filled, Struct* out) {
-    if (out == nullptr || out->struct_size < sizeof(std::size_t)) fail("the backend passed a struct with no struct_size");
+    if (out == nullptr || out->struct_size < sizeof(std::size_t))
+        fail("the backend passed a struct with no struct_size");
     filled.struct_size = std::min(out->struct_size, sizeof(Struct));
     std::memcpy(out, &filled, filled.struct_size);
 }
@@ -111,7 +112,8 @@ int getNode(OpscopeUnit* unit, std::size_t index, OpscopeNode* out) {
 int getAttribute(OpscopeUnit* unit, std::size_t nodeIndex, std::size_t index, OpscopeAttribute* out) {
     return guarded([&] {
         std::vector<UnitStorage::FlatAttribute>& attributes = flatNode(*unit, nodeIndex).attributes;
-        if (index >= attributes.size()) fail(fmt::format("the backend asked for attribute {} of {}", index, attributes.size()));
+        if (index >= attributes.size())
+            fail(fmt::format("the backend asked for attribute {} of {}", index, attributes.size()));
         UnitStorage::FlatAttribute& flat = attributes[index];
         const std::int32_t kind = flatten(flat);
         hand({0, flat.source.name.c_str(), kind, flat.ints.size() + flat.floats.size() + flat.strings.size(),
@@ -133,7 +135,8 @@ int getValue(OpscopeUnit* unit, std::uint32_t value, OpscopeValue* out) {
 int getConstant(OpscopeUnit* unit, std::uint32_t value, OpscopeTensor* out) {
     return guarded([&] {
         Unit::Port& port = unit->port(value);
-        if ((port.flags & OPSCOPE_VALUE_CONSTANT) == 0) fail(fmt::format("the backend took value {} for a constant", value));
+        if ((port.flags & OPSCOPE_VALUE_CONSTANT) == 0)
+            fail(fmt::format("the backend took value {} for a constant", value));
         if (!port.constant) port.constant = unit->types.facts[value].constant.load();
         hand(viewOf(port.constant), out);
     });
@@ -183,13 +186,16 @@ void* makeOutput(OpscopeRun* run, std::uint32_t value, const OpscopeTensor* layo
     void* memory = nullptr;
     guarded([&] {
         const Unit::Port& port = run->unit.port(value);
-        const std::optional<ElementType> type = layout != nullptr ? elementTypeNumbered(layout->element_type) : std::nullopt;
-        if (!isComputedHere(port) || !type || type == ElementType::String || layout->rank < 0 || run->pending.contains(value)) {
+        const std::optional<ElementType> type =
+            layout != nullptr ? elementTypeNumbered(layout->element_type) : std::nullopt;
+        if (!isComputedHere(port) || !type || type == ElementType::String || layout->rank < 0 ||
+            run->pending.contains(value)) {
             fail(fmt::format("the backend asked for memory for value {} out of turn, or with no valid type", value));
         }
         Tensor tensor = Tensor::uninitialised(*type, Shape(layout->dims, layout->dims + layout->rank));
         // All ones is a NaN in every wide float type, so an element that is never written cannot pass by luck.
-        if (run->unit.recorder.wants(ValueId(value))) std::memset(tensor.mutableBytes().data(), 0xFF, tensor.byteSize());
+        if (run->unit.recorder.wants(ValueId(value)))
+            std::memset(tensor.mutableBytes().data(), 0xFF, tensor.byteSize());
         if ((port.flags & OPSCOPE_VALUE_OUTPUT) == 0) run->unit.recorder.pause();
         memory = tensor.mutableBytes().data();
         run->pending[value] = std::move(tensor);
@@ -214,7 +220,8 @@ int publish(OpscopeRun* run, std::uint32_t value) {
 std::vector<NodeId> nodesOf(const OpscopeRun& run, const std::uint32_t* ids, std::size_t count) {
     std::vector<NodeId> nodes;
     for (const std::uint32_t id : std::span(ids, count)) {
-        if (id >= run.unit.graph.nodes.size()) fail(fmt::format("the backend reported node {}, which does not exist", id));
+        if (id >= run.unit.graph.nodes.size())
+            fail(fmt::format("the backend reported node {}, which does not exist", id));
         nodes.emplace_back(id);
     }
     return nodes;
@@ -240,8 +247,8 @@ void endKernel(OpscopeRun* run) {
     });
 }
 
-void reportKernel(OpscopeRun* run, const char* name, const std::uint32_t* nodes, std::size_t count, std::int64_t startNs,
-                  std::int64_t durationNs) {
+void reportKernel(OpscopeRun* run, const char* name, const std::uint32_t* nodes, std::size_t count,
+                  std::int64_t startNs, std::int64_t durationNs) {
     guarded([&] {
         run->unit.recorder.reportKernel({.name = textOf(name),
                                          .backend = run->backend,
@@ -254,9 +261,10 @@ void reportKernel(OpscopeRun* run, const char* name, const std::uint32_t* nodes,
 }  // namespace
 
 const OpscopeHost& hostTable() {
-    static constexpr OpscopeHost kTable{sizeof(OpscopeHost), setError,        nodeCount,    getNode,        getAttribute, getValue,
-                                        getConstant,         releaseConstant, getOnnxBytes, noteAllocation, getInput,     wants,
-                                        makeOutput,          publish,         beginKernel,  step,           endKernel,    reportKernel};
+    static constexpr OpscopeHost kTable{
+        sizeof(OpscopeHost), setError,        nodeCount,    getNode,        getAttribute, getValue,
+        getConstant,         releaseConstant, getOnnxBytes, noteAllocation, getInput,     wants,
+        makeOutput,          publish,         beginKernel,  step,           endKernel,    reportKernel};
     return kTable;
 }
 

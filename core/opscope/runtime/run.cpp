@@ -1,6 +1,5 @@
 #include <algorithm>
 
-
 #include <opscope/base/parallel.h>
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/executor.h>
@@ -10,7 +9,8 @@ namespace opscope {
 
 void runInto(TraceSink& sink, const Graph& graph, const Feeds& feeds, const RunOptions& options) {
     setThreadCount(options.threads);
-    RunInfo run{.backend = options.backend, .options = options.backendOptions, .threads = threadCount(), .seed = options.seed};
+    RunInfo run{
+        .backend = options.backend, .options = options.backendOptions, .threads = threadCount(), .seed = options.seed};
     sink.setRun(run);
     Recorder recorder(graph, options, sink);
     try {
@@ -43,7 +43,8 @@ Trace runGraph(const std::shared_ptr<const Graph>& graph, const Feeds& feeds, co
 Feeds feedsOf(const Trace& trace) {
     Feeds feeds;
     for (const ObservedValue& observed : trace.values) {
-        if (observed.producer == Producer::Input && observed.data) feeds.emplace_back(observed.value, observed.data.load());
+        if (observed.producer == Producer::Input && observed.data)
+            feeds.emplace_back(observed.value, observed.data.load());
     }
     return feeds;
 }

@@ -52,14 +52,17 @@ Graph Unit::extract() const {
     part.info = {.format = graph.info.format, .irVersion = graph.info.irVersion, .opsets = graph.info.opsets};
     std::map<ValueId, ValueId> values;
     std::vector<std::pair<BlockId, BlockId>> pending;  // Subgraphs and function bodies, and their copies.
-    const auto copyBlock = [&](BlockId block) { return pending.emplace_back(block, part.addBlock(graph[block].name)).second; };
+    const auto copyBlock = [&](BlockId block) {
+        return pending.emplace_back(block, part.addBlock(graph[block].name)).second;
+    };
     const auto copyValue = [&](ValueId value, BlockId block) {
         if (!value) return value;
         const auto [entry, added] = values.try_emplace(value);
         if (!added) return entry->second;
         const Fact& fact = types.facts[value.index()];
         const bool outer = graph[value].block == Graph::kMain;
-        entry->second = part.addValue(block, fmt::format("v{}", value.index()), outer ? fact.type : graph[value].declared);
+        entry->second =
+            part.addValue(block, fmt::format("v{}", value.index()), outer ? fact.type : graph[value].declared);
         part[entry->second].weight = outer ? fact.constant : graph[value].weight;
         return entry->second;
     };
@@ -70,7 +73,8 @@ Graph Unit::extract() const {
         for (ValueId& input : node.inputs) input = copyValue(input, block);
         for (ValueId& output : node.outputs) output = copyValue(output, block);
         for (const NamedAttribute& attribute : graph[id].attributes) {
-            if (attribute.value.kind() == AttributeKind::Block) node.attributes.set(attribute.name, copyBlock(attribute.value.asBlock()));
+            if (attribute.value.kind() == AttributeKind::Block)
+                node.attributes.set(attribute.name, copyBlock(attribute.value.asBlock()));
         }
         node.name = fmt::format("n{}", id.index());
         node.block = block;

@@ -5,11 +5,11 @@
 #include <csignal>
 #include <cstring>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <poll.h>
 #include <spawn.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -125,15 +125,23 @@ std::optional<int> supervise(const WorkerOptions& worker, const std::string& req
 }
 
 /// CBOR, unlike JSON text, carries paths that are not UTF-8.
-std::string encodeRequest(const Model& model, const RunOptions& options, const std::string& inputs, const std::string& trace) {
-    Json request{{"model", model.path},       {"inputs", inputs},
-                 {"trace", trace},            {"backend", options.backend},
-                 {"threads", options.threads}, {"record", options.record},
-                 {"repeats", options.repeats}, {"seed", options.seed},
-                 {"observe", Json::array()},  {"options", Json::array()},
-                 {"nodes", model.graph->nodes.size()}, {"values", model.graph->values.size()}};
+std::string encodeRequest(const Model& model, const RunOptions& options, const std::string& inputs,
+                          const std::string& trace) {
+    Json request{{"model", model.path},
+                 {"inputs", inputs},
+                 {"trace", trace},
+                 {"backend", options.backend},
+                 {"threads", options.threads},
+                 {"record", options.record},
+                 {"repeats", options.repeats},
+                 {"seed", options.seed},
+                 {"observe", Json::array()},
+                 {"options", Json::array()},
+                 {"nodes", model.graph->nodes.size()},
+                 {"values", model.graph->values.size()}};
     for (const ValueId value : options.observe) request["observe"].push_back(value.index());
-    for (const Property& option : options.backendOptions) request["options"].push_back(Json::array({option.key, option.value}));
+    for (const Property& option : options.backendOptions)
+        request["options"].push_back(Json::array({option.key, option.value}));
     std::string bytes;
     Json::to_cbor(request, bytes);
     return bytes;
@@ -154,7 +162,9 @@ RunOptions decodeOptions(const Json& request) {
 void saveInputs(const Graph& graph, const Feeds& feeds, const std::string& path) {
     Graph holder;
     for (const auto& [value, datum] : feeds) {
-        if (!datum.tensor) fail(fmt::format("input {} is not a tensor", quote(labelOf(graph, value))), "run the graph through the library");
+        if (!datum.tensor)
+            fail(fmt::format("input {} is not a tensor", quote(labelOf(graph, value))),
+                 "run the graph through the library");
         holder.addWeight(Graph::kMain, std::to_string(value.index()), datum.tensor);
     }
     holder.seal();
@@ -164,19 +174,23 @@ void saveInputs(const Graph& graph, const Feeds& feeds, const std::string& path)
 Feeds loadInputs(const std::string& path) {
     Feeds feeds;
     const Trace holder = readTrace(path);
-    for (const Value& input : holder.graph->values) feeds.emplace_back(ValueId(std::stoul(input.name)), input.weight.load());
+    for (const Value& input : holder.graph->values)
+        feeds.emplace_back(ValueId(std::stoul(input.name)), input.weight.load());
     return feeds;
 }
 
 Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<int> status, double timeout) {
-    const std::string how = !status               ? fmt::format("made no progress for {:g} s, and was stopped", timeout)
-                            : WIFSIGNALED(*status) ? fmt::format("crashed ({})", strsignal(WTERMSIG(*status)))
-                                                   : fmt::format("ended the process with status {}", WEXITSTATUS(*status));
+    const std::string how = !status ? fmt::format("made no progress for {:g} s, and was stopped", timeout)
+                            : WIFSIGNALED(*status)
+                                ? fmt::format("crashed ({})", strsignal(WTERMSIG(*status)))
+                                : fmt::format("ended the process with status {}", WEXITSTATUS(*status));
     Diagnostic why{.cause = fmt::format("the {} backend {}", printable(run.backend), how)};
     if (!status) why.remedy = "if it is only slow, raise --timeout";
-    if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL) why.remedy = "check whether the machine ran out of memory";
+    if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
+        why.remedy = "check whether the machine ran out of memory";
     if (run.runningNodes.size() > 1) {
-        why.notes.push_back(fmt::format("that is the first of {} nodes that it was working on", run.runningNodes.size()));
+        why.notes.push_back(
+            fmt::format("that is the first of {} nodes that it was working on", run.runningNodes.size()));
     }
     return run.runningNodes.empty() ? why : atNode(std::move(why), graph, run.runningNodes.front());
 }

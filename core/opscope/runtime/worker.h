@@ -10,10 +10,12 @@
 namespace opscope {
 
 struct WorkerOptions {
-    std::string program;        ///< A program whose `worker` command calls workerMain(); by default `opscope`, beside this one.
-    std::string tracePath;      ///< The file to make. The returned trace reads its values from there.
+    std::string
+        program;  ///< A program whose `worker` command calls workerMain(); by default `opscope`, beside this one.
+    std::string tracePath;  ///< The file to make. The returned trace reads its values from there.
     WeightStorage weights = WeightStorage::Shapes;
-    double timeoutSeconds = 0;  ///< How long the trace may stop growing before the worker counts as hung; 0 for no limit.
+    double timeoutSeconds =
+        0;  ///< How long the trace may stop growing before the worker counts as hung; 0 for no limit.
 };
 
 /// Runs a model in another process, so that a backend that crashes or hangs is a finding and not the caller's end.

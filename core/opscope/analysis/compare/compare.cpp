@@ -37,7 +37,8 @@ std::vector<NodeId> unobservedNodes(const Trace& trace) {
         for (const NodeId node : judgement.region) accounted[node.index()] = true;
     }
     for (const KernelEvent& kernel : trace.kernels) {
-        if (kernel.backend == kReferenceBackend && !kernel.nodes.empty()) accounted[kernel.nodes.front().index()] = true;
+        if (kernel.backend == kReferenceBackend && !kernel.nodes.empty())
+            accounted[kernel.nodes.front().index()] = true;
     }
     std::vector<NodeId> nodes = trace.graph->main().nodes;
     std::erase_if(nodes, [&](NodeId node) { return accounted[node.index()]; });
@@ -89,7 +90,8 @@ Comparison summariseComparison(const Trace& trace) {
         if (judgement.verdict == Verdict::Fault) return std::pair(0, 0.0);
         return std::pair(judgement.verdict == Verdict::Unchecked ? 1 : 2, -judgement.boundRatio);
     };
-    std::stable_sort(result.worst.begin(), result.worst.end(), [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+    std::stable_sort(result.worst.begin(), result.worst.end(),
+                     [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
     result.unobserved = unobservedNodes(trace);
     return result;
 }
@@ -103,12 +105,14 @@ BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunO
     };
     BackendComparison fused{runAndJudge()};
     const std::vector<ValueId> hidden = hiddenValues(fused.trace);
-    if (hidden.empty() || options.record == Record::Everything || fused.trace.run->outcome != Outcome::Finished) return fused;
+    if (hidden.empty() || options.record == Record::Everything || fused.trace.run->outcome != Outcome::Finished)
+        return fused;
 
     options.observe.insert(options.observe.end(), hidden.begin(), hidden.end());
     BackendComparison exposed{runAndJudge()};
     if (exposed.trace.run->outcome != Outcome::Finished) {
-        fused.notes.push_back("a second run, to look inside fused regions, failed: " + exposed.trace.run->failure.cause);
+        fused.notes.push_back("a second run, to look inside fused regions, failed: " +
+                              exposed.trace.run->failure.cause);
         return fused;
     }
     const Comparison before = summariseComparison(fused.trace);
@@ -124,11 +128,13 @@ BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunO
     }
     if (after.checkedValues() <= before.checkedValues() && !after.culprit) return fused;
     exposed.notes.push_back(fmt::format("this is a second run, with {} exposed in fused regions that were {}",
-                                        countOf(hidden.size(), "value"), before.culprit ? "wrong" : "too long to judge"));
+                                        countOf(hidden.size(), "value"),
+                                        before.culprit ? "wrong" : "too long to judge"));
     return exposed;
 }
 
-BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds, const RunOptions& options) {
+BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds,
+                                 const RunOptions& options) {
     return compareBackend([&](const RunOptions& chosen) { return runGraph(graph, feeds, chosen); }, options);
 }
 

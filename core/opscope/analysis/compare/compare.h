@@ -44,6 +44,7 @@ struct BackendComparison {
 BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunOptions options);
 
 /// The same, in this process.
-BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds, const RunOptions& options);
+BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds,
+                                 const RunOptions& options);
 
 }  // namespace opscope

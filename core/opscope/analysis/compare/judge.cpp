@@ -60,7 +60,8 @@ public:
         const ElementType type = expected.tensor.type();
         if (isFloat(type)) {
             share_ = std::max(kWidestUsefulBound, 8 * unitRoundoff(type));
-            floor_ = std::max(expected.bound ? share_ * typicalMagnitude(expected.tensor) : 0, 8 * smallestNormal(type));
+            floor_ =
+                std::max(expected.bound ? share_ * typicalMagnitude(expected.tensor) : 0, 8 * smallestNormal(type));
         } else if (type != ElementType::Bool && bitWidth(type) <= 16) {
             floor_ = 1;  // One step at a quantisation boundary.
         }
@@ -100,7 +101,8 @@ Judgement judge(const Tensor& actual, const Datum& expected) {
     }
     if (!isReal(actual)) {
         result.verdict = result.localError == 0 ? Verdict::Ok : Verdict::Unchecked;
-        if (result.localError != 0) result.note = fmt::format("it differs, and {} values have no rounding bound", toString(type));
+        if (result.localError != 0)
+            result.note = fmt::format("it differs, and {} values have no rounding bound", toString(type));
         return result;
     }
 

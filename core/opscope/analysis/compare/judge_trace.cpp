@@ -74,7 +74,8 @@ private:
             }
         });
         const bool ranOnReference = std::all_of(node.outputs.begin(), node.outputs.end(), [&](ValueId output) {
-            return !output || (observed_[output.index()] != nullptr && observed_[output.index()]->producer != Producer::Backend);
+            return !output ||
+                   (observed_[output.index()] != nullptr && observed_[output.index()]->producer != Producer::Backend);
         });
         const std::vector<Datum> local =
             ranOnReference ? std::vector<Datum>(node.outputs.size()) : evaluate(id, local_, true, upstream.diverged);
@@ -103,7 +104,8 @@ private:
         pure_[value.index()].bound = {};
         if (observed == nullptr || observed->producer != Producer::Backend) return;
 
-        Judgement judgement = local ? judge(actual, local) : Judgement{.note = "the reference cannot compute it: " + refusal_};
+        Judgement judgement =
+            local ? judge(actual, local) : Judgement{.note = "the reference cannot compute it: " + refusal_};
         judgement.value = value;
         judgement.region = regionOf(value);
         judgement.accumulatedError = upstream.diverged ? relativeDifference(actual, pure.tensor) : judgement.localError;
@@ -124,7 +126,8 @@ private:
                 region.push_back(producer);
             });
         }
-        std::sort(region.begin(), region.end(), [&](NodeId a, NodeId b) { return position_[a.index()] < position_[b.index()]; });
+        std::sort(region.begin(), region.end(),
+                  [&](NodeId a, NodeId b) { return position_[a.index()] < position_[b.index()]; });
         return region;
     }
 
