@@ -104,10 +104,14 @@ void lowerPool(Lowering& lowering, const Node& node) {
         return lowering.emit("max_pool", {&node}, {poolOperation(Algorithm::pooling_max, x, y, window)}, y);
     }
 
-    // oneDNN's way of counting the padding knows nothing of ceil_mode, and in 2.6 divides wrongly at some borders.
-    const auto isPadded = [](const Dims& pads) { return *std::max_element(pads.begin(), pads.end()) > 0; };
-    std::vector<Operation> operations{poolOperation(Algorithm::pooling_avg_exclude_padding, x, y, window)};
-    if (node.attribute("count_include_pad").intOr(0) != 0 && (isPadded(window.before) || isPadded(window.after))) {
+    // What ceil_mode adds beyond the declared padding never counts, and oneDNN knows only one kind of padding.
+    const bool countsPadding = node.attribute("count_include_pad").intOr(0) != 0;
+    const bool overhangs =
+        !std::equal(window.after.begin(), window.after.end(), window.declaredAfter.begin(), std::less_equal<>());
+    const Algorithm algorithm =
+        countsPadding && !overhangs ? Algorithm::pooling_avg_include_padding : Algorithm::pooling_avg_exclude_padding;
+    std::vector<Operation> operations{poolOperation(algorithm, x, y, window)};
+    if (countsPadding && overhangs) {
         operations.push_back(loopOperation(y, y, paddingFactors(lowering, x, y, window), rowOf(std::multiplies<>())));
     }
     lowering.emit("average_pool", {&node}, std::move(operations), y);
