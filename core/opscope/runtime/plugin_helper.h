@@ -225,8 +225,7 @@ private:
     OpscopeUnit* unit_;
 };
 
-/// Brackets one kernel call for as long as it lives. An exception leaves the bracket open, so that the host can name
-/// the nodes that failed.
+/// Brackets one kernel call for as long as it lives.
 class [[nodiscard]] KernelScope {
 public:
     KernelScope(const OpscopeHost* host, OpscopeRun* run, const char* name, std::span<const std::uint32_t> nodes)
@@ -235,9 +234,7 @@ public:
     }
     KernelScope(const KernelScope&) = delete;
     KernelScope& operator=(const KernelScope&) = delete;
-    ~KernelScope() {
-        if (std::uncaught_exceptions() == exceptions_) host_->end_kernel(run_);
-    }
+    ~KernelScope() { host_->end_kernel(run_); }
 
     /// Ends a named part of the kernel, which began at the previous step.
     void step(const char* name) const { host_->step(run_, name); }
@@ -245,7 +242,6 @@ public:
 private:
     const OpscopeHost* host_;
     OpscopeRun* run_;
-    int exceptions_ = std::uncaught_exceptions();
 };
 
 class Run {
