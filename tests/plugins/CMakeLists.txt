@@ -1,0 +1,2 @@
+opscope_add_test(plugins .)
+add_dependencies(test-plugins opscope-onednn)
