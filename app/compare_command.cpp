@@ -24,21 +24,22 @@ std::string describeRatio(double ratio) {
 
 void printVerdict(const Trace& trace, const Comparison& comparison) {
     const RunInfo& run = trace.run.value();
-    const std::string backend = describeBackend(run);
-    const std::string checked = countOf(comparison.checkedValues(), "value");
+    const auto headline = [&](Style style, const char* word, const std::string& text) {
+        printLine(fmt::format("{} on {}: {}.", styled(style, word), describeBackend(run), text));
+    };
+    const std::string checked = countOf(comparison.checkedValues(), "value") + " checked";
     if (!comparison.faults.empty()) {
-        printLine(fmt::format("{}: {} of {} from {}, {} wrong beyond rounding; {} more inherit the error.",
-                              styled(Style::Bad, "FAULT"), comparison.faults.size(), checked, backend,
-                              comparison.faults.size() == 1 ? "is" : "are", comparison.inherited));
+        const std::string inherited = fmt::format(", {} more only by inheritance", withCommas(comparison.inherited));
+        headline(Style::Bad, "FAULT",
+                 fmt::format("{}, {} wrong beyond rounding{}", checked, withCommas(comparison.faults.size()),
+                             comparison.inherited > 0 ? inherited : ""));
     }
     if (run.outcome != Outcome::Finished) {
-        printLine(fmt::format("{}: {}.", styled(Style::Bad, run.outcome == Outcome::Crashed ? "CRASH" : "HANG"),
-                              run.failure.cause));
+        headline(Style::Bad, run.outcome == Outcome::Crashed ? "CRASH" : "HANG", run.failure.cause);
     } else if (comparison.faults.empty() && comparison.checkedValues() > 0) {
-        printLine(fmt::format(
-            "{}: {} from {}, agree with the reference to within rounding.",
-            comparison.unchecked == 0 ? styled(Style::Good, "OK") : styled(Style::Doubtful, "NO FAULT FOUND"), checked,
-            backend));
+        const bool complete = comparison.unchecked == 0 && comparison.unobserved.empty();
+        headline(complete ? Style::Good : Style::Doubtful, complete ? "OK" : "NO FAULT FOUND",
+                 checked + ", all within rounding of the reference");
     }
     if (comparison.unchecked > 0) {
         printLine(fmt::format("{} could not be judged, and may be wrong.", countOf(comparison.unchecked, "value")));

@@ -92,9 +92,9 @@ public:
             print(runJson(trace, validate_, finding));
         } else {
             const std::string timing =
-                options.repeats > 0 ? "median of " + std::to_string(options.repeats) : "one run, no warm-up";
+                options.repeats > 0 ? "the median of " + std::to_string(options.repeats) : "with no warm-up";
             printLine(
-                fmt::format("Ran on {}: {:.2f} ms ({}).", describeBackend(info), medianMilliseconds(info), timing));
+                fmt::format("Ran on {} in {:.2f} ms, {}.", describeBackend(info), medianMilliseconds(info), timing));
             printOutputs(trace);
             printFallbacks(trace);
             if (validate_) printFinding(model, finding);

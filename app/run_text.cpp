@@ -21,7 +21,7 @@ std::string describeCounts(const OpCounts& counts, std::size_t most) {
 std::string describeBackend(const RunInfo& run) {
     const std::string version =
         run.backend == kReferenceBackend || run.backendVersion.empty() ? "" : " " + run.backendVersion;
-    return fmt::format("{}, {}", printable(run.backend + version),
+    return fmt::format("{} ({})", printable(run.backend + version),
                        countOf(static_cast<std::uint64_t>(run.threads), "thread"));
 }
 

@@ -128,7 +128,7 @@ public:
             const Sizes sizes = choose(free_, policy, equations_, sizes_);
             const std::optional<Diagnostic> rejection = whyRejected(sizes, symbolic);
             if (!rejection) {
-                report_.notes.push_back(describe(sizes));
+                report_.notes.push_back("chose " + describe(sizes));
                 return shapesFor(sizes);
             }
             if (!firstRejection) {

@@ -34,6 +34,7 @@ void openByContent(Model& model, Progress* progress) {
     ImportedGraph imported = importOnnx(file, progress);
     model.graph = std::make_shared<const Graph>(std::move(imported.graph));
     model.warnings = std::move(imported.warnings);
+    model.sideFiles = std::move(imported.sideFiles);
 }
 
 }  // namespace

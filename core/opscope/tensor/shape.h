@@ -31,5 +31,8 @@ inline bool nextIndex(std::span<std::int64_t> index, std::span<const std::int64_
 
 /// "[1, 3, 224, 224]".
 std::string toString(std::span<const std::int64_t> shape);
+inline std::string toString(const Shape& shape) {
+    return toString(std::span(shape));
+}
 
 }  // namespace opscope

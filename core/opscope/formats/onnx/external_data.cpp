@@ -92,6 +92,13 @@ private:
 
 }  // namespace
 
+std::vector<std::string> ExternalData::paths() const {
+    std::vector<std::string> found;
+    for (const auto& [location, file] : files_) found.push_back(file->path.string());
+    std::sort(found.begin(), found.end());
+    return found;
+}
+
 LazyTensor ExternalData::tensor(ElementType type, Shape shape, const std::string& location, std::uint64_t offset) {
     std::shared_ptr<const WeightsFile>& file = files_[location];
     if (!file) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include <opscope/tensor/lazy_tensor.h>
 
@@ -21,6 +22,9 @@ public:
 
     /// The tensor at `offset` of the file at `location`; an unavailable one if that is missing, short or refused.
     LazyTensor tensor(ElementType type, Shape shape, const std::string& location, std::uint64_t offset);
+
+    /// The paths of the files named so far, sorted.
+    std::vector<std::string> paths() const;
 
 private:
     std::string modelPath_;

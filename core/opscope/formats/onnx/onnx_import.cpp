@@ -107,7 +107,7 @@ public:
             }
         }
         graph_.seal();
-        return {std::move(graph_), std::move(warnings_)};
+        return {std::move(graph_), std::move(warnings_), tensors_.external().paths()};
     }
 
 private:

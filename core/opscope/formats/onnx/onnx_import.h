@@ -18,6 +18,7 @@ bool looksLikeOnnx(std::string_view start);
 struct ImportedGraph {
     Graph graph;  ///< Sealed, and with provenance.
     std::vector<Diagnostic> warnings;
+    std::vector<std::string> sideFiles;  ///< The paths of the files that hold its external weights.
 };
 
 /// Reads an ONNX model. Large tensors stay in their files until they are loaded, and keep `file` open.

@@ -19,6 +19,8 @@ public:
     /// It loads as a dense tensor.
     LazyTensor read(const SparseTensorProto& proto);
 
+    const ExternalData& external() const { return external_; }
+
 private:
     LazyTensor readExternal(const TensorProto& proto, ElementType type, const Shape& shape);
 
