@@ -116,7 +116,7 @@ TEST_F(Commands, BadFilesGetOneClearMessage) {
     expectRefusal({"run", bad}, "bad.onnx");
     const std::string whole = serializeOnnx(*small.graph);
     writeFile(bad, whole.substr(0, whole.size() / 2));
-    expectRefusal({"run", bad}, "cut short");
+    expectRefusal({"run", bad}, "truncated");
 }
 
 TEST_F(Commands, AWrongInputShapeIsRefused) {

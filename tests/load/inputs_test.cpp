@@ -102,7 +102,7 @@ TEST_F(Inputs, UnsetDimensionsGetSmallDistinctSizes) {
     add("x", {"batch", "sequence", "?"});
     add("y", {"batch", "sequence+past"});
     const PreparedInputs inputs = prepare();
-    EXPECT_EQ(inputs.notes, std::vector<std::string>{"batch=2, sequence=5, x[2]=7, past=9"});
+    EXPECT_EQ(inputs.notes, std::vector<std::string>{"chose batch=2, sequence=5, x[2]=7, past=9"});
     EXPECT_EQ(inputs.feeds[1].second.tensor.shape(), (Shape{2, 14}));
     EXPECT_EQ(fed({.shapes = {"y:[4,10]"}, .dims = {"past=7"}}).shape(), (Shape{4, 3, 5}));
 }
@@ -158,7 +158,7 @@ TEST(CorpusInputs, ModelsWithDynamicDimensionsRunWithNoFlags) {
     SKIP_WITHOUT_CORPUS();
     const Model model = openModel(corpusPath("models/bert-dynamic/model.onnx"));
     const PreparedInputs inputs = prepareInputs(model, {});
-    EXPECT_EQ(inputs.notes, std::vector<std::string>{"batch=2, sequence=5"});
+    EXPECT_EQ(inputs.notes, std::vector<std::string>{"chose batch=2, sequence=5"});
     const Statistics output = computeStatistics(evaluateGraph(*model.graph, inputs.feeds).at(0).tensor);
     EXPECT_EQ(output.nans, 0U);
     EXPECT_GT(output.deviation, 0);
