@@ -33,6 +33,14 @@ bool isSupported(const Value& value) {
     return true;
 }
 
+/// oneDNN shares out even the smallest work, and on a busy machine each meeting of its threads can take milliseconds.
+bool isSmall(const Node& node) {
+    std::int64_t largest = elementCount(node.output().shape());
+    for (std::size_t i = 0; i < node.inputCount(); ++i)
+        largest = std::max(largest, elementCount(node.input(i).shape()));
+    return largest <= kParallelGrain;
+}
+
 class Backend {
 public:
     static const char* name() { return "onednn"; }
@@ -69,12 +77,12 @@ public:
     }
 
     std::unique_ptr<plugin::Program> compile(const plugin::Unit& unit) const {
-        // A primitive is tuned to the thread count at its creation.
-        const ThreadScope threads(threads_);
-        auto plan = std::make_unique<Plan>(unit, threads_);
+        const ThreadScope threads;
+        auto plan = std::make_unique<Plan>(unit);
         Lowering lowering(unit, *plan);
         for (const Node& node : lowering.nodes()) {
             if (lowering.isLowered(node)) continue;
+            plan->setThreads(isSmall(node) ? 1 : threads_);
             try {
                 rules_.at(node.op()).lower(lowering, node);
             } catch (const dnnl::error& error) {

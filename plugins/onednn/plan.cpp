@@ -21,6 +21,11 @@ Plan::~Plan() {
     for (const Block& block : blocks_) unit_.reportAllocation(block.kind, -block.bytes, block.value);
 }
 
+void Plan::setThreads(int threads) {
+    threads_ = threads;
+    omp_set_num_threads(threads);
+}
+
 BufferId Plan::addBuffer(std::size_t temporaryBytes, float* memory) {
     buffers_.push_back({temporaryBytes});
     frame_.buffers.push_back(memory);
@@ -59,7 +64,7 @@ void Plan::addKernel(const std::string& what, std::vector<std::uint32_t> nodes, 
         if (operation.name != previous) name += (previous.empty() ? " " : ", ") + operation.name;
         previous = operation.name;
     }
-    steps_.push_back({Kind::Kernel, std::move(name), std::move(nodes), std::move(operations)});
+    steps_.push_back({Kind::Kernel, std::move(name), std::move(nodes), std::move(operations), threads_});
 }
 
 void Plan::addCopy(const View& from, const View& to) {
@@ -163,13 +168,14 @@ void Plan::placeTemporaries(const std::vector<BufferId>& owners) {
 }
 
 void Plan::run(const plugin::Run& run) {
-    const ThreadScope threads(threads_);
+    const ThreadScope threads;
     frame_.nonFinite = nonFiniteWeights_;
     for (const auto& [value, buffer] : inputs_) {
         // Only temporaries are ever written to.
         frame_.buffers[buffer] = const_cast<float*>(run.input(value).elements<float>().data());
     }
     for (const Step& step : steps_) {
+        omp_set_num_threads(step.threads);
         switch (step.kind) {
         case Kind::Kernel:
             runKernel(step, run);

@@ -13,8 +13,12 @@ namespace opscope::onednn {
 /// A compiled unit: a fixed list of steps over buffers whose places are decided once, by finish().
 class Plan final : public plugin::Program {
 public:
-    Plan(const plugin::Unit& unit, int threads) : unit_(unit), threads_(threads) {}
+    explicit Plan(const plugin::Unit& unit) : unit_(unit) {}
     ~Plan() override;
+
+    /// For the primitives described and the steps added from now on. A primitive must run on as many threads as it was
+    /// described for. Call it within a ThreadScope.
+    void setThreads(int threads);
 
     /// Memory that lasts from its first step to its last, and is then reused.
     BufferId addTemporary(std::size_t bytes);
@@ -48,6 +52,7 @@ private:
         std::string name;
         std::vector<std::uint32_t> nodes;
         std::vector<Operation> operations;
+        int threads = 1;
         Value offered;
         bool mayTakeOver = false;  ///< A copy between equal layouts, from its first buffer to its second.
     };
@@ -74,7 +79,7 @@ private:
     void runOffer(const Step& step, const plugin::Run& run);
 
     plugin::Unit unit_;
-    int threads_;
+    int threads_ = 1;
     Frame frame_;
     std::vector<Buffer> buffers_;
     std::vector<Block> blocks_;

@@ -4,12 +4,12 @@
 
 namespace opscope::onednn {
 
-/// Gives oneDNN a number of threads while it lives. Inside a unit they wait for the next kernel by spinning, which is
+/// Encloses all use of oneDNN's threads. Inside a unit they wait for the next kernel by spinning, which is
 /// fastest. Left alone they would spin for milliseconds afterwards too, on the cores that the reference needs next, and
 /// OpenMP reads its waiting policy before this library can set it. So they are dismissed at the end.
 class ThreadScope {
 public:
-    explicit ThreadScope(int threads) { omp_set_num_threads(threads); }
+    ThreadScope() = default;
     ThreadScope(const ThreadScope&) = delete;
     ThreadScope& operator=(const ThreadScope&) = delete;
     ~ThreadScope() {

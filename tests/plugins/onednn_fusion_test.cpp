@@ -160,7 +160,7 @@ TEST(OneDnnPlan, ReusesBuffersAlongAChain) {
 
 TEST(OneDnnPlan, CrossesToTheReferenceAndBack) {
     Network net;
-    const ValueId y = net.conv(net.input(kImage));
+    const ValueId y = net.conv(net.input({2, 8, 40, 41}));  // Large enough for threads.
     net.op("Add", {net.conv(net.op("Sin", {y})), y});
     for (const int threads : {1, 3}) EXPECT_EQ(net.run({.threads = threads}).run->fallbackNodes.size(), 1);
 }
