@@ -100,7 +100,12 @@ private:
                                 : chosen                        ? colours_.accent
                                 : line.role == TextRole::Weight ? colours_.text
                                                                 : colours_.muted;
-            paintText(line.text, toQt(line.rect), title ? titleFont_ : smallFont_, ink);
+            // Text may use some of its box's padding before it is narrowed. A title that stands alone is centred.
+            const bool alone = box.lines.size() == 1 && box.kind != BoxKind::Frame;
+            QRectF room = toQt(line.rect);
+            if (box.kind != BoxKind::Frame) room.setRight(box.rect.right() - 4);
+            if (alone) room.setLeft(box.rect.x + 4);
+            paintText(line.text, room, title ? titleFont_ : smallFont_, ink, alone);
         }
     }
 
@@ -215,12 +220,12 @@ private:
         // A value shows on its edges and its weight line; a ring around the producer would say "node".
         if (options_.selection.value && box.value != options_.selection.value) return;
         const double unit = std::max(1.0, 0.8 / options_.zoom);
-        const double corner = (box.value ? 13 : box.kind == BoxKind::Frame ? 10 : kCorner) + 3;
+        const double corner = (box.value ? 13 : box.kind == BoxKind::Frame ? 10 : kCorner) + 2;
         const double behind = box.kind == BoxKind::ClosedGroup ? 4 : 0;
         painter_.setRenderHint(QPainter::Antialiasing);
         painter_.setPen(QPen(colours_.accent, 2 * unit));
         painter_.setBrush(Qt::NoBrush);
-        painter_.drawRoundedRect(toQt(box.rect.grown(3.5 * unit)).adjusted(0, 0, behind, behind), corner, corner);
+        painter_.drawRoundedRect(toQt(box.rect.grown(2.5 * unit)).adjusted(0, 0, behind, behind), corner, corner);
     }
 
     void paintOverview(const std::vector<BoxId>& boxes, const std::vector<EdgeId>& edges) {

@@ -42,7 +42,6 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     splitter->setChildrenCollapsible(false);
     pageStack_ = new QStackedWidget(splitter);
     auto* side = new SidePanes(workspace, splitter);
-    splitter->setStretchFactor(0, 1);
     splitter->setSizes({800, 640});
     body_ = new QStackedWidget;
     body_->addWidget(makeWelcome());
@@ -77,9 +76,9 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
 }
 
 QWidget* MainWindow::makeTopBar() {
-    auto* bar = new QFrame;
+    auto* bar = new QFrame(this);
     bar->setObjectName("topBar");
-    bar->setFrameShape(QFrame::StyledPanel);
+
     auto* menus = new QMenuBar(bar);
     menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     QMenu* file = menus->addMenu(tr("&File"));
@@ -105,7 +104,7 @@ QWidget* MainWindow::makeTopBar() {
     cancel_ = cancel;
 
     auto* row = new QHBoxLayout(bar);
-    row->setContentsMargins(12, 0, 12, 1);
+    row->setContentsMargins(12, 0, 12, 0);
     row->setSpacing(10);
     row->addWidget(logoLabel(22, bar));
     row->addWidget(menus, 0, Qt::AlignVCenter);
@@ -116,7 +115,7 @@ QWidget* MainWindow::makeTopBar() {
 }
 
 QWidget* MainWindow::makeErrorBar() {
-    errorBar_ = new QFrame;
+    errorBar_ = new QFrame(this);
     errorBar_->setObjectName("errorBar");
     error_ = plainLabel({}, errorBar_);
     error_->setObjectName("error");
@@ -135,7 +134,7 @@ QWidget* MainWindow::makeErrorBar() {
 }
 
 QWidget* MainWindow::makeWelcome() {
-    auto* welcome = new QFrame;
+    auto* welcome = new QFrame(this);
     welcome->setObjectName("welcome");
     QLabel* title = plainLabel(QStringLiteral("Opscope"), welcome);
     title->setFont(textFont(26, true));
