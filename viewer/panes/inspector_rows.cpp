@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/compare.h>
 #include <opscope/ir/describe.h>
 
 #include "panes/row_list.h"
@@ -99,7 +100,7 @@ private:
         rows_.pair("Worst element", toString(std::span(judgement.worstIndex)));
         rows_.pair("   actual", fmt::format("{:.9g}", judgement.worstActual));
         rows_.pair("   expected", fmt::format("{:.9g}", judgement.worstExpected));
-        rows_.pair("   difference", fmt::format("{:.3g} × its bound", judgement.boundRatio));
+        rows_.pair("   difference", fmt::format("{:.4g} × its bound", judgement.boundRatio));
     }
 
     void addKernels(NodeId id) {
@@ -124,7 +125,9 @@ private:
         if (trace_ == nullptr || !trace_->run) return;
         const RunInfo& run = *trace_->run;
         if (run.outcome != Outcome::Finished && (holds(run.runningNodes, id) || run.failure.node == id.index())) {
-            rows_.note("The run stopped here. " + run.failure.cause, Verdict::Fault);
+            rows_.note(
+                run.failure.cause.empty() ? "The run stopped here." : "The run stopped here: " + run.failure.cause,
+                Verdict::Fault);
         }
         if (holds(run.fallbackNodes, id)) rows_.note("Not claimed by " + run.backend + ", so left to the reference.");
         if (holds(run.foldedNodes, id)) rows_.note("Constant for these input shapes, so computed on the reference.");
@@ -224,7 +227,8 @@ private:
         rows_.pair("Fell back", countOf(run.fallbackNodes.size(), "node"));
         rows_.section("Faults");
         for (const Judgement& judgement : trace_->judgements) {
-            if (judgement.verdict == Verdict::Fault && !judgement.region.empty()) addNodeLink(judgement.region.front());
+            if (judgement.verdict != Verdict::Fault || judgement.region.empty()) continue;
+            addNodeLink(leadingNode(graph_, judgement.region));
         }
     }
 
@@ -237,18 +241,16 @@ private:
         for (const Opset& opset : info.opsets) {
             rows_.pair("Opset", fmt::format("{} {}", opset.domain.empty() ? "ai.onnx" : opset.domain, opset.version));
         }
-        std::uint64_t parameters = 0;
-        std::uint64_t bytes = 0;
-        for (const Value& value : graph_.values) {
-            if (!value.weight) continue;
-            parameters += value.weight.size();
-            bytes += value.weight.packedBytes();
-        }
-        rows_.pair("Nodes", withCommas(graph_.nodes.size()));
-        rows_.pair("Parameters", withCommas(parameters));
-        rows_.pair("Weights", formatBytes(bytes));
+        const GraphSummary& summary = document_.summary;
+        rows_.pair("Nodes", withCommas(summary.nodeCount));
+        rows_.pair("Parameters", withCommas(summary.parameterCount));
+        rows_.pair("Weights", formatBytes(summary.weightBytes));
+        const std::size_t inferred = summary.nodesWithInferredSource;
+        rows_.pair("With a source line", countOf(summary.nodesWithSource, "node") +
+                                             (inferred > 0 ? ", " + withCommas(inferred) + " inferred" : ""));
         rows_.note(info.annotations.doc);
         rows_.section("Problems");
+        if (summary.missingWeights) addDiagnostic(*summary.missingWeights, Verdict::Inherited);
         for (const Diagnostic& why : document_.types.errors) addDiagnostic(why, Verdict::Fault);
         for (const Diagnostic& why : document_.model.warnings) addDiagnostic(why, Verdict::Inherited);
         for (const Diagnostic& why : document_.types.warnings) addDiagnostic(why, Verdict::Inherited);
@@ -274,15 +276,8 @@ Rows inspectorRows(const Document& document, const Selection& selection) {
 }
 
 Rows operatorRows(const Document& document, const Selection& selection) {
-    const Graph& graph = document.graph();
-    std::map<std::string, std::size_t> counts;
-    if (selection.group) {
-        for (const NodeId node : document.hierarchy.nodesOf(selection.group)) ++counts[qualifiedOp(graph[node])];
-    } else {
-        for (const Node& node : graph.nodes) ++counts[qualifiedOp(node)];
-    }
-    std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
-    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+    const OpCounts sorted = selection.group ? countOps(document.graph(), document.hierarchy.nodesOf(selection.group))
+                                            : document.summary.ops;
     RowList rows;
     rows.add({.kind = RowKind::Title, .text = "Operators", .detail = countOf(sorted.size(), "kind")});
     for (const auto& [op, count] : sorted) {

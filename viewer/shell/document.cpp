@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/compare.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -38,39 +39,36 @@ Finding failedRun(const Graph& graph, const RunInfo& run) {
                                 : run.outcome == Outcome::TimedOut ? "Timed out"
                                 : run.outcome == Outcome::Failed   ? "Failed"
                                                                    : "Unfinished",
-                    .text = printable(run.backend),
+                    .text = run.failure.cause.empty() ? "the trace ends early" : printable(run.failure.cause),
                     .tone = Verdict::Fault};
     if (!run.runningNodes.empty()) {
-        finding.node = run.runningNodes.front();
+        finding.node = leadingNode(graph, run.runningNodes);
     } else if (run.failure.node && *run.failure.node < graph.nodes.size()) {
         finding.node = NodeId(*run.failure.node);
     }
-    if (finding.node) finding.text += " stopped in " + describeNode(graph, finding.node);
-    finding.text += ": " + (run.failure.cause.empty() ? "the trace ends early" : printable(run.failure.cause));
+    if (finding.node) {
+        const std::string node =
+            printable(qualifiedOp(graph[finding.node])) + " " + quote(labelOf(graph, finding.node));
+        finding.text = "At " + node + ": " + finding.text;
+    }
     return finding;
 }
 
 Finding comparison(const Graph& graph, const Trace& trace) {
-    const auto count = [&](Verdict verdict) {
-        return static_cast<std::size_t>(std::count_if(trace.judgements.begin(), trace.judgements.end(),
-                                                      [&](const Judgement& j) { return j.verdict == verdict; }));
-    };
+    const Comparison summary = summariseComparison(trace);
     const std::string backend = trace.run ? " on " + printable(trace.run->backend) : "";
-    for (const Judgement& judgement : trace.judgements) {
-        if (judgement.verdict != Verdict::Fault) continue;
-        const NodeId node = judgement.region.empty() ? graph[judgement.value].producer : judgement.region.front();
-        const std::size_t faults = count(Verdict::Fault);
+    if (const std::size_t faults = summary.faults.size(); faults > 0) {
+        const NodeId node = summary.culprit;
         return {.headline = countOf(faults, "fault") + backend,
-                .text = node ? (faults > 1 ? "First in " : "In ") + describeNode(graph, node) : "",
+                .text = node ? (faults > 1 ? "First: " : "") + describeNode(graph, node) : "",
                 .tone = Verdict::Fault,
                 .node = node};
     }
-    const std::size_t ok = count(Verdict::Ok);
-    const std::size_t rest = trace.judgements.size() - ok;
-    Finding finding{.headline = (ok == 0 ? "Nothing checked" : "No fault") + backend,
-                    .text = countOf(ok, "value") + " within rounding of the reference",
-                    .tone = rest == 0 ? Verdict::Ok : Verdict::Unchecked};
-    if (rest > 0) finding.text += fmt::format("; {} could not be checked", withCommas(rest));
+    Finding finding{.headline = (summary.checkedValues() == 0 ? "Nothing checked" : "No fault") + backend,
+                    .text = countOf(summary.checkedValues(), "value") + " within rounding of the reference",
+                    .tone = summary.unchecked == 0 && summary.unobserved.empty() ? Verdict::Ok : Verdict::Unchecked};
+    if (summary.unchecked > 0) finding.text += fmt::format("; {} could not be checked", withCommas(summary.unchecked));
+    if (!summary.unobserved.empty()) finding.text += "; " + countOf(summary.unobserved.size(), "node") + " unobserved";
     if (trace.run && !trace.run->fallbackNodes.empty()) {
         finding.text += fmt::format("; {} ran on the reference", countOf(trace.run->fallbackNodes.size(), "node"));
     }
@@ -99,6 +97,7 @@ std::shared_ptr<const Document> makeDocument(Model model, Progress* progress) {
     GraphTypes types = inferTypes(*model.graph, observedInputs(model), progress);
     Hierarchy hierarchy(*model.graph, {}, progress);
     Document document{std::move(model), std::move(types), std::move(hierarchy)};
+    document.summary = summarise(document.graph(), document.types);
     if (document.compared()) document.verdicts = nodeVerdicts(*document.trace());
     document.verdicts.resize(document.graph().nodes.size());
     document.groupVerdicts = worstByGroup(document);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <opscope/analysis/summary.h>
 #include <opscope/eval/inference.h>
 #include <opscope/layout/hierarchy.h>
 #include <opscope/load/model.h>
@@ -24,6 +25,7 @@ struct Document {
     Model model;
     GraphTypes types;  ///< For a run, with the shapes that its inputs had.
     Hierarchy hierarchy;
+    GraphSummary summary;
     std::vector<std::optional<Verdict>> verdicts;       ///< By node index.
     std::vector<std::optional<Verdict>> groupVerdicts;  ///< By group index: the worst among the judged nodes in it.
     Finding finding;

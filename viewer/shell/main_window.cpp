@@ -21,7 +21,7 @@ namespace opscope::viewer {
 namespace {
 
 QIcon logo() {
-    return QIcon(QStringLiteral(":/icons/opscope.svg"));
+    return QIcon(QStringLiteral(":/icons/opscope.png"));
 }
 
 QLabel* logoLabel(int size, QWidget* parent) {
@@ -43,7 +43,8 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     pageStack_ = new QStackedWidget(splitter);
     auto* side = new SidePanes(workspace, splitter);
     splitter->setSizes({800, 640});
-    body_ = new QStackedWidget;
+    body_ = new QStackedWidget(this);
+    body_->setObjectName("body");
     body_->addWidget(makeWelcome());
     body_->addWidget(splitter);
 
@@ -76,9 +77,7 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
 }
 
 QWidget* MainWindow::makeTopBar() {
-    auto* bar = new QFrame(this);
-    bar->setObjectName("topBar");
-
+    auto* bar = new QWidget(this);
     auto* menus = new QMenuBar(bar);
     menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     QMenu* file = menus->addMenu(tr("&File"));

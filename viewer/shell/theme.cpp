@@ -62,14 +62,14 @@ QString styleSheetOf(const Theme& colours) {
         QMenu::separator { height: 1px; background: $border; margin: 4px; }
         QToolTip { background: $card; color: $text; border: 1px solid $border; padding: 4px; }
         QToolButton { border: none; border-radius: 5px; padding: 4px 9px; background: transparent; }
+        QFileDialog QToolButton { padding: 2px; }
         QPushButton#primary { background: $accent; color: $panel; border: none; border-radius: 6px;
                               padding: 9px 20px; font-weight: bold; }
         QTabBar#pageBar::tab { padding: 11px 14px 9px; border: none; border-bottom: 2px solid transparent;
                                color: $muted; background: transparent; }
         QTabBar#pageBar::tab:selected { color: $accent; border-bottom-color: $accent; }
         QSplitter::handle { background: $border; }
-        QFrame#topBar { border-bottom: 1px solid $border; }
-        QFrame#pageFooter { border-top: 1px solid $border; }
+        QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
         QFrame#errorBar { background: $alarm; border-bottom: 1px solid $bad; }
         QLabel[muted="true"] { color: $muted; }
