@@ -84,6 +84,8 @@ std::string findPlugin(const std::string& nameOrPath) {
 
 const OpscopeBackend& loadPlugin(const std::string& nameOrPath) {
     const std::string path = findPlugin(nameOrPath);
+    // OpenMP reads this as it loads. Its default spin makes a run thirty times slower when the cores are shared.
+    if (std::getenv("OMP_WAIT_POLICY") == nullptr) setenv("GOMP_SPINCOUNT", "1000", 0);
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library == nullptr) {
         fail(fmt::format("cannot load the plugin: {}", printable(dlerror())),
