@@ -10,5 +10,16 @@ void registerMovementOps(OpRegistry& ops);
 void registerLinearOps(OpRegistry& ops);
 void registerSpatialOps(OpRegistry& ops);
 void registerReduceOps(OpRegistry& ops);
+void registerControlOps(OpRegistry& ops);
+void registerIndexingOps(OpRegistry& ops);
+void registerRandomOps(OpRegistry& ops);
+void registerRecurrentOps(OpRegistry& ops);
+void registerAttentionOps(OpRegistry& ops);
+void registerAlgebraOps(OpRegistry& ops);
+void registerLossOps(OpRegistry& ops);
+void registerVisionOps(OpRegistry& ops);
+void registerSignalOps(OpRegistry& ops);
+void registerQuantisationOps(OpRegistry& ops);
+void registerMicrosoftOps(OpRegistry& ops);
 
 }  // namespace opscope

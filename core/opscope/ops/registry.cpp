@@ -35,6 +35,17 @@ OpRegistry& OpRegistry::global() {
         registerLinearOps(*ops);
         registerSpatialOps(*ops);
         registerReduceOps(*ops);
+        registerControlOps(*ops);
+        registerIndexingOps(*ops);
+        registerRandomOps(*ops);
+        registerRecurrentOps(*ops);
+        registerAttentionOps(*ops);
+        registerAlgebraOps(*ops);
+        registerLossOps(*ops);
+        registerVisionOps(*ops);
+        registerSignalOps(*ops);
+        registerQuantisationOps(*ops);
+        registerMicrosoftOps(*ops);
         return ops;
     }();
     return registry;

@@ -1,0 +1,7 @@
+#include <opscope/ops/families.h>
+
+namespace opscope {
+
+void registerMicrosoftOps(OpRegistry& /*ops*/) {}
+
+}  // namespace opscope
