@@ -47,6 +47,7 @@ std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeExportCommand();
 std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeBackendsCommand();
+std::unique_ptr<Command> makeOpsCommand();
 
 /// Parses the words after the program's name and runs the command that they name.
 int dispatch(const std::vector<std::unique_ptr<Command>>& commands, std::vector<std::string> words);

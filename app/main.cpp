@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
         if (!words.empty() && words[0] == "worker") return opscope::workerMain(std::span(words).subspan(1));
         std::vector<std::unique_ptr<Command>> commands;
         for (const auto make : {makeInfoCommand, makeRunCommand, makeCompareCommand, makeExportCommand, makeViewCommand,
-                                makeBackendsCommand}) {
+                                makeBackendsCommand, makeOpsCommand}) {
             commands.push_back(make());
         }
         const int status = dispatch(commands, words);

@@ -30,6 +30,11 @@ add_library(opscope::opscope ALIAS opscope-core)
 set_target_properties(opscope-core PROPERTIES OUTPUT_NAME opscope)
 set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS
   "OPSCOPE_VERSION=\"${PROJECT_VERSION}\";OPSCOPE_PLUGIN_DIRECTORY=\"${OPSCOPE_PLUGIN_DIRECTORY}\"")
+# GCC keeps backtrace.h among its own headers, where Clang and its tools do not look.
+execute_process(COMMAND gcc -print-file-name=include OUTPUT_VARIABLE gcc_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(EXISTS ${gcc_headers}/backtrace.h)
+  set_source_files_properties(opscope/ir/call_stack.cpp PROPERTIES COMPILE_OPTIONS -idirafter${gcc_headers})
+endif()
 target_include_directories(opscope-core SYSTEM PRIVATE ${generated})
 # OpenBLAS is not linked: it is loaded on the first matrix product (see ops/linear/gemm.cpp).
 target_link_libraries(opscope-core

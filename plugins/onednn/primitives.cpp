@@ -26,11 +26,13 @@ dnnl::primitive_attr attributesOf(const PostOps& post = {}) {
 /// Version 2 collects the arguments in an operation descriptor first.
 template <class Primitive, class... Arguments>
 Descriptor describe(const PostOps& post, const Arguments&... arguments) {
+    // NOLINTBEGIN(cppcoreguidelines-slicing): the base class holds the whole handle.
 #if DNNL_VERSION_MAJOR >= 3
     return typename Primitive::primitive_desc(engine(), arguments..., attributesOf(post));
 #else
     return typename Primitive::primitive_desc(typename Primitive::desc(arguments...), attributesOf(post), engine());
 #endif
+    // NOLINTEND(cppcoreguidelines-slicing)
 }
 
 /// Version 3 wants a destination even where it must be laid out like the source.

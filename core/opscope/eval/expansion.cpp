@@ -1,3 +1,4 @@
+#include <ranges>
 #include <deque>
 
 #include <fmt/core.h>
@@ -30,8 +31,8 @@ public:
                            .api = provenance.intern(node.op),
                            .name = provenance.intern(node.name),
                            .inferred = outer.provenance.origin(node.debug).inferred};
-        for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-            parent.stack = provenance.pushFrame(parent.stack, *frame);
+        for (const SourceLocation& frame : std::views::reverse(stack)) {
+            parent.stack = provenance.pushFrame(parent.stack, frame);
         }
         parent_ = provenance.add(std::move(parent));
     }

@@ -180,8 +180,9 @@ std::vector<Fact> BlockCaller::inferBlock(
     return std::vector<Fact>(graph()[block].outputs.size());
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 std::vector<Datum> BlockCaller::callBlock(BlockId /*block*/, std::vector<Datum> /*arguments*/,
-                                          std::int64_t /*iteration*/) {  // NOLINT(performance-unnecessary-value-param)
+                                          std::int64_t /*iteration*/) {
     fail("a subgraph cannot run here");
 }
 

@@ -80,7 +80,8 @@ void BoundContext::setUnroundedBound(std::size_t position, Tensor bound) {
     assert(!bound || (bound.type() == ElementType::Float64 && bound.size() == output(position).size()));
     const std::span<const double> widths = bound.as<double>();
     const bool exactly = std::all_of(widths.begin(), widths.end(), [](double width) { return width == 0; });
-    outputs_[position].bound = exactly ? Tensor() : bound.reshaped(output(position).shape());
+    bound = exactly ? Tensor() : bound.reshaped(output(position).shape());
+    outputs_[position].bound = std::move(bound);
 }
 
 void BoundContext::setUnbounded() {

@@ -1,3 +1,4 @@
+#include <ranges>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -56,9 +57,9 @@ std::vector<std::string> pluginNames() {
     }
     std::sort(names.begin(), names.end());
     names.erase(std::unique(names.begin(), names.end()), names.end());
-    for (auto bundled = kBundled.rbegin(); bundled != kBundled.rend(); ++bundled) {
-        std::erase(names, bundled->name);
-        names.insert(names.begin(), bundled->name);
+    for (const Bundled& bundled : std::views::reverse(kBundled)) {
+        std::erase(names, bundled.name);
+        names.insert(names.begin(), bundled.name);
     }
     return names;
 }

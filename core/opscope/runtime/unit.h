@@ -22,8 +22,8 @@ struct Unit {
         Tensor constant;  ///< While the backend holds it.
     };
 
-    /// `nodes` are in execution order.
-    Unit(const Graph& graph, const GraphTypes& types, std::vector<NodeId> nodes, Recorder& recorder);
+    /// `members` are in execution order.
+    Unit(const Graph& graph, const GraphTypes& types, std::vector<NodeId> members, Recorder& recorder);
 
     /// Throws if no node of the unit reads or writes this value.
     Port& port(std::uint32_t value);

@@ -90,6 +90,11 @@ TEST(ConvTranspose, SpreadsEachElementAndTrimsTheResult) {
     EXPECT_TRUE(same(run({{"output_shape", Ints{6}}}), signal({1, 10, 102, 20, 200, 0})));
 }
 
+TEST(ConvTranspose, SamePaddingCentresAKernelShorterThanTheStride) {
+    const Op op{"ConvTranspose", {{"strides", Ints{3}}, {"auto_pad", "SAME_UPPER"}}};
+    EXPECT_TRUE(same(op.run({signal({1, 2}), signal({10})}), signal({0, 10, 0, 0, 20, 0})));
+}
+
 TEST(ConvTranspose, KeepsGroupsApartAndBoundsItsSums) {
     const Op op{"ConvTranspose", {{"group", 2}}};
     const Datum y = op.runBounded({f32({1, 4, 1}, {1, 2, 3, 4}), iota({4, 2, 1}), f32({4}, {0, 0, 0, 100})});

@@ -98,6 +98,7 @@ public:
         graph_.values.reserve(countResults(main.node()) + main.initializer_size() + main.input_size());
         scopes_.push_back({.block = Graph::kMain, .graph = &main});
         for (const FunctionProto& function : model_.functions()) declareFunction(function);
+        // NOLINTNEXTLINE(modernize-loop-convert): reading a scope adds those of its subgraphs.
         for (std::size_t next = 0; next < scopes_.size(); ++next) {
             NameScope& scope = scopes_[next];
             if (scope.graph != nullptr) {

@@ -1,3 +1,4 @@
+#include <ranges>
 #include <algorithm>
 #include <unordered_map>
 
@@ -60,11 +61,11 @@ CallPath callPathOf(const Provenance& provenance, const DebugRecord& record) {
     CallPath path;
     if (record.values.find("model") != nullptr) path = {{""}, {factOf(record, "model")}};
     std::string dotted;
-    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-        dotted += (dotted.empty() ? "" : ".") + provenance.text((*scope)->name);
-        if ((*scope)->kind == 0) continue;
+    for (const Scope* scope : std::views::reverse(scopes)) {
+        dotted += (dotted.empty() ? "" : ".") + provenance.text(scope->name);
+        if (scope->kind == 0) continue;
         path.names.push_back(dotted);
-        path.classes.push_back(provenance.text((*scope)->kind));
+        path.classes.push_back(provenance.text(scope->kind));
     }
     path.names.push_back(provenance.text(record.name));
     path.classes.push_back(provenance.text(record.api));

@@ -1,3 +1,4 @@
+#include <ranges>
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -104,8 +105,8 @@ std::vector<SourceLocation> parseTracerStack(std::string_view text) {
 
 std::string formatTracerStack(std::span<const SourceLocation> stack) {
     std::string text;
-    for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
-        text += fmt::format("{}({}): {}\n", frame->file, frame->line, frame->function);
+    for (const SourceLocation& frame : std::views::reverse(stack)) {
+        text += fmt::format("{}({}): {}\n", frame.file, frame.line, frame.function);
     }
     return text;
 }

@@ -3,9 +3,9 @@
 
 namespace opscope {
 
-void registerLinearOps(OpRegistry& registry) {
-    registerMatrixProducts(registry);
-    registerConvolutions(registry);
+void registerLinearOps(OpRegistry& ops) {
+    registerMatrixProducts(ops);
+    registerConvolutions(ops);
 }
 
 }  // namespace opscope

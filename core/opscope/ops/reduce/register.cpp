@@ -3,11 +3,11 @@
 
 namespace opscope {
 
-void registerReduceOps(OpRegistry& registry) {
-    registerReductions(registry);
-    registerArgExtrema(registry);
-    registerSoftmaxes(registry);
-    registerNormalisations(registry);
+void registerReduceOps(OpRegistry& ops) {
+    registerReductions(ops);
+    registerArgExtrema(ops);
+    registerSoftmaxes(ops);
+    registerNormalisations(ops);
 }
 
 }  // namespace opscope

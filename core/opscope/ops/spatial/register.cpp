@@ -3,9 +3,9 @@
 
 namespace opscope {
 
-void registerSpatialOps(OpRegistry& registry) {
-    registerPools(registry);
-    registerResizes(registry);
+void registerSpatialOps(OpRegistry& ops) {
+    registerPools(ops);
+    registerResizes(ops);
 }
 
 }  // namespace opscope

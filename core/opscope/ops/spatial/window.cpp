@@ -146,6 +146,14 @@ Window WindowAttributes::transposedWindow(std::span<const std::int64_t> input,
     Window result;
     for (std::size_t axis = 0; axis < rank_; ++axis)
         result.push_back(slide(axis, output[axis], input[axis], kernel[axis]));
+    for (std::size_t axis = 0; axis < rank_ && same() && outputShape_.empty(); ++axis) {
+        // A kernel shorter than the stride needs negative padding, which the specification splits like any other.
+        WindowAxis& sliding = result[axis];
+        const std::int64_t total = extent(axis, kernel[axis]).value() + outputPadding_[axis] - sliding.stride;
+        const std::int64_t half = floorDiv(total, 2).value();
+        sliding.padBefore = padding_ == Padding::SameUpper ? half : total - half;
+        sliding.padAfter = total - sliding.padBefore;
+    }
     return result;
 }
 
