@@ -74,7 +74,7 @@ TEST(DebugInfo, RefusesAParentOfAnotherGraph) {
 }
 
 class CallStack : public testing::Test {
-protected:
+public:
     CallStack() { recordCallStacks(true); }
     ~CallStack() override { recordCallStacks(false); }
 };
