@@ -25,6 +25,8 @@ public:
     /// Declared sizes describe the inputs that the exporter saw, so they are no guide once others are given.
     void distrustDeclaredSizes() { trustDeclared_ = false; }
 
+    void enterCall(const Attributes* call) { call_ = call; }
+
     std::vector<Fact> inferBlock(BlockId id, std::vector<Fact> arguments) override {
         const Block& block = graph()[id];
         checkCall(block, arguments.size(), 0);
@@ -179,6 +181,14 @@ GraphTypes inferTypes(const Graph& graph, const InputFacts& inputs, Progress* pr
     std::sort(types.unknownOps.begin(), types.unknownOps.end());
     types.unknownOps.erase(std::unique(types.unknownOps.begin(), types.unknownOps.end()), types.unknownOps.end());
     return types;
+}
+
+std::vector<Fact> inferSubgraph(const Graph& graph, BlockId block, std::vector<Fact> arguments,
+                                std::vector<Fact>& facts, const Attributes* call) {
+    GraphTypes ignored;
+    Inferrer inferrer(graph, facts, &ignored, nullptr);
+    inferrer.enterCall(call);
+    return inferrer.inferBlock(block, std::move(arguments));
 }
 
 std::vector<Fact> inferNode(const Graph& graph, const Node& node, std::vector<Fact>& facts) {

@@ -8,9 +8,11 @@
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/expansion.h>
+#include <opscope/eval/inference.h>
 #include <opscope/eval/interpreter.h>
 #include <opscope/eval/op_call.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ops/control/body.h>
 #include <opscope/ops/registry.h>
 
 namespace opscope {
@@ -94,9 +96,23 @@ public:
     }
 
     std::vector<Datum> callBlock(BlockId block, std::vector<Datum> arguments, std::int64_t iteration) override {
+        if (options_.progress != nullptr && options_.progress->cancelled()) fail("cancelled");
         instance_.push_back({current_, iteration});
         std::vector<Datum> results = runBlock(block, std::move(arguments));
         instance_.pop_back();
+        return results;
+    }
+
+    std::vector<Fact> inferBlock(BlockId block, std::vector<Fact> arguments) override {
+        if (!inferBodies_) return BlockCaller::inferBlock(block, std::move(arguments));
+        while (facts_.size() < graph().values.size()) facts_.push_back(factOf(graph().values[facts_.size()]));
+        const std::vector<ValueId>& captures = graph()[current_].captures;
+        for (const ValueId captured : captures) {
+            const Datum datum = read(captured);
+            facts_[captured.index()] = {typeOf(datum), datum.tensor};
+        }
+        std::vector<Fact> results = inferSubgraph(graph(), block, std::move(arguments), facts_, call_);
+        for (const ValueId captured : captures) facts_[captured.index()] = factOf(graph()[captured]);
         return results;
     }
 
@@ -134,7 +150,14 @@ private:
         const OpDef* op = OpRegistry::global().find(node);
         if (op == nullptr) fail(fmt::format("op {} is not known", quote(qualifiedOp(node))));
         if (op->kernel == nullptr) return expand(*op, node, operands);
-        std::vector<Datum> results = callKernel(*op, node, operands, *this);
+        std::vector<Datum> results;
+        try {
+            results = callKernel(*op, node, operands, *this);
+        } catch (const control::BodyTypesNeeded&) {
+            inferBodies_ = true;
+            results = callKernel(*op, node, operands, *this);
+            inferBodies_ = false;
+        }
         if (options_.trackErrors) addBounds(*op, node, operands, results, options_.accumulator, *this);
         return results;
     }
@@ -177,6 +200,8 @@ private:
     bool expansion_;
     std::unordered_map<std::uint32_t, Datum> live_;
     std::unordered_map<std::uint32_t, std::vector<std::vector<ValueId>>> schedules_;
+    bool inferBodies_ = false;
+    std::vector<Fact> facts_;  // By value index, once a body has had to be inferred.
     Instance instance_;
     NodeId current_;
     const Attributes* call_ = nullptr;

@@ -30,6 +30,11 @@ private:
 std::vector<Fact> inferOp(const OpDef& op, const Node& node, std::span<const Fact* const> operands, BlockCaller& caller,
                           std::vector<DimConstraint>* constraints = nullptr);
 
+/// The facts of a subgraph's outputs, from `facts` (by value index) of what it captures. `call` holds the attributes
+/// of the function that it lies in, or is null. A bad node is no error here: its results are as declared.
+std::vector<Fact> inferSubgraph(const Graph& graph, BlockId block, std::vector<Fact> arguments,
+                                std::vector<Fact>& facts, const Attributes* call);
+
 /// Checks the operands by inference, then runs the op's kernel.
 std::vector<Datum> callKernel(const OpDef& op, const Node& node, std::span<const Datum> operands, BlockCaller& caller);
 
