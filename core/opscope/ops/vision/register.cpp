@@ -1,7 +1,14 @@
 #include <opscope/ops/families.h>
+#include <opscope/ops/vision/register.h>
 
 namespace opscope {
 
-void registerVisionOps(OpRegistry& /*ops*/) {}
+void registerVisionOps(OpRegistry& ops) {
+    registerGrids(ops);
+    registerRegionPools(ops);
+    registerSuppression(ops);
+    registerDeformConv(ops);
+    registerUnfoldings(ops);
+}
 
 }  // namespace opscope
