@@ -5,27 +5,11 @@
 #include <opscope/base/error.h>
 #include <opscope/ops/movement/assembly.h>
 #include <opscope/ops/movement/groups.h>
+#include <opscope/ops/movement/indices.h>
 #include <opscope/ops/movement/lists.h>
 
 namespace opscope::movement {
 namespace {
-
-/// Element `position` of the indices as a place on an axis of this size. Negative ones count from the end.
-std::size_t checkedIndex(std::int64_t index, std::size_t position, std::size_t axis, std::int64_t size) {
-    if (index >= -size && index < size) return static_cast<std::size_t>(index < 0 ? index + size : index);
-    fail(
-        fmt::format("index {} (element {} of the indices) is outside axis {}, of size {}", index, position, axis, size),
-        size == 0 ? "an empty axis has no valid index" : fmt::format("use indices from {} to {}", -size, size - 1));
-}
-
-/// A uint64 beyond int64 stays out of range, and does not come to count from the end.
-Ints indicesOf(const Tensor& tensor) {
-    Ints indices = tensor.toInts();
-    if (isUnsigned(tensor.type())) {
-        std::replace_if(indices.begin(), indices.end(), [](std::int64_t index) { return index < 0; }, INT64_MAX);
-    }
-    return indices;
-}
 
 void inferGather(InferContext& context) {
     context.requireInteger(1);
@@ -63,35 +47,15 @@ void inferGatherElements(InferContext& context) {
     const Dims& indices = context.dims(1);
     context.setOutput(0, context.elementType(0), indices);
     const std::size_t axis = checkedAxis(context.intAttribute("axis"), indices.size());
-    const Dims& data = context.dims(0);
-    bool fits = data.size() == indices.size();
-    for (std::size_t other = 0; fits && other < data.size(); ++other) {
-        const Dim room = data[other] - indices[other];
-        fits = other == axis || !room.isConstant() || room.value() >= 0;
-    }
-    if (!fits) {
-        fail(fmt::format("indices of shape {} do not fit data of shape {}", toString(indices), toString(data)),
-             fmt::format("they must have the same rank, and be no larger on any axis but {}", axis));
-    }
+    requireElementIndices(context.dims(0), indices, axis);
 }
 
 void runGatherElements(KernelContext& context) {
     const Tensor& x = context.input(0);
-    const Shape& shape = context.input(1).shape();
-    const Ints indices = indicesOf(context.input(1));
-    const std::size_t axis = checkedAxis(context.intAttribute("axis"), x.rank());
-    const Ints strides = stridesOf(x.shape());
-    Assembly result(x.type(), shape);
-    Ints at(shape.size());
-    for (std::size_t i = 0; i < indices.size(); ++i, nextIndex(at, shape)) {
-        std::size_t from = 0;
-        for (std::size_t k = 0; k < at.size(); ++k) {
-            const std::size_t place =
-                k == axis ? checkedIndex(indices[i], i, axis, x.shape()[axis]) : static_cast<std::size_t>(at[k]);
-            from += place * static_cast<std::size_t>(strides[k]);
-        }
-        result.copy(i, x, from, 1);
-    }
+    const std::vector<std::size_t> positions =
+        elementPositions(x.shape(), context.input(1), checkedAxis(context.intAttribute("axis"), x.rank()));
+    Assembly result(x.type(), context.input(1).shape());
+    for (std::size_t i = 0; i < positions.size(); ++i) result.copy(i, x, positions[i], 1);
     context.setOutput(0, result.finish());
 }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <opscope/ops/infer_context.h>
+#include <opscope/ops/movement/assembly.h>
+
+namespace opscope::indexing {
+
+/// The one element of an operand, unknown if it is not known yet. Throws if the operand has more or fewer.
+Dim singleValue(const InferContext& context, std::size_t position, std::string_view what);
+
+/// An assembly that starts as a copy of `source`.
+Assembly copyOf(const Tensor& source);
+
+/// A product, with the error that a correct implementation may make in it.
+class TrackedProduct {
+public:
+    explicit TrackedProduct(double unit) : unit_(unit) {}
+    void multiply(double factor, double bound);
+    double error() const { return error_; }
+
+private:
+    double unit_;
+    double product_ = 1;
+    double error_ = 0;
+};
+
+}  // namespace opscope::indexing
