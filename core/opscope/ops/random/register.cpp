@@ -43,7 +43,7 @@ void runUniform(KernelContext& context) {
     Random random = generatorOf(context);
     Tensor& y = context.output(0);
     for (std::size_t i = 0; i < y.size(); ++i) {
-        // Rounding to a narrow type can reach `high`, which the range leaves out; floor(u * n) must stay below n.
+        // Rounding to a narrow type can reach `high`, which the range leaves out.
         const double value = roundToType(y.type(), random.uniform(low, high));
         y.set(i, value >= high && low < high ? low : value);
     }
