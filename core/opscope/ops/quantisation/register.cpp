@@ -1,7 +1,11 @@
 #include <opscope/ops/families.h>
+#include <opscope/ops/quantisation/groups.h>
 
 namespace opscope {
 
-void registerQuantisationOps(OpRegistry& /*ops*/) {}
+void registerQuantisationOps(OpRegistry& ops) {
+    quantisation::registerConversions(ops);
+    quantisation::registerProducts(ops);
+}
 
 }  // namespace opscope

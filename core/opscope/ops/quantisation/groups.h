@@ -1,0 +1,10 @@
+#pragma once
+
+#include <opscope/ops/registry.h>
+
+namespace opscope::quantisation {
+
+void registerConversions(OpRegistry& ops);
+void registerProducts(OpRegistry& ops);
+
+}  // namespace opscope::quantisation
