@@ -6,6 +6,7 @@
 #include <opscope/trace/trace_file.h>
 
 #include "program.h"
+#include "support/paths.h"
 #include "support/single_op.h"
 #include "support/small_model.h"
 #include "support/tensors.h"
@@ -105,6 +106,17 @@ TEST_F(Commands, BackendsListsTheReferenceAndOneDnn) {
     EXPECT_EQ(backends.at(0)["name"], "reference");
     EXPECT_EQ(backends.at(1)["name"], "onednn");
     EXPECT_EQ(backends.at(1)["available"], true);
+}
+
+TEST_F(Commands, TheManualsOpTableIsTheRegistrys) {
+    EXPECT_EQ(runOpscope({"ops", "--markdown"}).out, readFile(sourcePath("docs/ops.md")))
+        << "run: build/bin/opscope ops --markdown > docs/ops.md";
+}
+
+TEST_F(Commands, AModelLaidOutForOneMachineSaysHowToSaveItAgain) {
+    writeFile(folder.file("blocked.onnx"), serializeOnnx(Op{"com.microsoft.nchwc::Conv", {}, 1}.graph({typed("1,8,4,4").type})));
+    EXPECT_EQ(runOpscope({"info", folder.file("blocked.onnx")}).status, 0);
+    expectRefusal({"run", folder.file("blocked.onnx")}, "extended optimisation level");
 }
 
 TEST_F(Commands, BadFilesGetOneClearMessage) {

@@ -1,3 +1,6 @@
+#include <cmath>
+#include <filesystem>
+
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
@@ -12,7 +15,9 @@
 namespace opscope::test {
 namespace {
 
-void expectOutputs(const std::string& folder, const std::string& backend, const std::string& suffix) {
+using Check = FunctionRef<::testing::AssertionResult(const Tensor& actual, const Tensor& expected)>;
+
+void expectOutputs(const std::string& folder, const std::string& backend, const std::string& suffix, Check check) {
     const TemporaryFolder scratch;
     const Finished run = runOpscope({"run", folder + "/model.onnx", "--backend", backend, "--inputs",
                                      folder + "/inputs" + suffix, "--save-outputs", scratch.file("y.npz")});
@@ -21,7 +26,7 @@ void expectOutputs(const std::string& folder, const std::string& backend, const 
     for (const NamedTensor& expected : readTensorFile(folder + "/expected" + suffix)) {
         const auto found = std::find_if(actual.begin(), actual.end(), [&](const NamedTensor& y) { return y.name == expected.name; });
         ASSERT_NE(found, actual.end()) << expected.name;
-        EXPECT_TRUE(matches(found->tensor.load(), expected.tensor.load())) << expected.name << " on " << backend;
+        EXPECT_TRUE(check(found->tensor.load(), expected.tensor.load())) << expected.name << " on " << backend;
     }
 }
 
@@ -31,14 +36,18 @@ protected:
     std::string folder = corpusPath("models/" + GetParam());
 };
 
-TEST_P(CorpusModel, MatchesOnBothBackends) {
+class FloatModel : public CorpusModel {};
+class Float32Model : public CorpusModel {};
+
+TEST_P(FloatModel, MatchesOnBothBackends) {
+    const auto check = [](const Tensor& actual, const Tensor& expected) { return matches(actual, expected); };
     for (const char* backend : {"reference", "onednn"}) {
-        expectOutputs(folder, backend, ".npz");
-        if (access((folder + "/inputs-2.npz").c_str(), R_OK) == 0) expectOutputs(folder, backend, "-2.npz");
+        expectOutputs(folder, backend, ".npz", check);
+        if (access((folder + "/inputs-2.npz").c_str(), R_OK) == 0) expectOutputs(folder, backend, "-2.npz", check);
     }
 }
 
-TEST_P(CorpusModel, ComparesCleanlyWithItsProductsOnOneDnn) {
+TEST_P(Float32Model, ComparesCleanlyWithItsProductsOnOneDnn) {
     const nlohmann::json report = jsonOf({"compare", folder + "/model.onnx", "--inputs", folder + "/inputs.npz"});
     EXPECT_EQ(report["unchecked_values"], 0);
     for (const char* op : {"Conv", "Gemm", "MatMul"}) EXPECT_FALSE(report["fallback_op_counts"].contains(op)) << op;
@@ -55,9 +64,47 @@ std::string testName(const ::testing::TestParamInfo<std::string>& info) {
     return name;
 }
 
-INSTANTIATE_TEST_SUITE_P(Corpus, CorpusModel,
-                         ::testing::Values("resnet18-dynamo", "resnet18-torchscript", "mobilenet-v3", "unet", "bert-dynamic", "vit"),
-                         testName);
+// Each list holds the one before it. The int8 models are judged node by node, in tests/conformance.
+const Strings kFloat32{"resnet18-dynamo", "resnet18-torchscript", "resnet18-ort-optimised", "mobilenet-v3", "unet", "bert-dynamic",
+                       "bert-ort-optimised", "gpt2", "llama", "vit", "lstm-tagger"};
+
+Strings plus(Strings names, const Strings& more) {
+    names.insert(names.end(), more.begin(), more.end());
+    return names;
+}
+
+const Strings kFloat = plus(kFloat32, {"control-flow", "cnn-fp16"});
+
+INSTANTIATE_TEST_SUITE_P(Corpus, Float32Model, ::testing::ValuesIn(kFloat32), testName);
+INSTANTIATE_TEST_SUITE_P(Corpus, FloatModel, ::testing::ValuesIn(kFloat), testName);
+INSTANTIATE_TEST_SUITE_P(Corpus, CorpusModel, ::testing::ValuesIn(plus(kFloat, {"bert-int8-dynamic", "cnn-int8-qdq"})), testName);
+
+::testing::AssertionResult isClose(const Tensor& actual, const Tensor& expected, double absolute, double relative) {
+    if (!isFloat(expected.type()) || actual.shape() != expected.shape()) return same(actual, expected);
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+        if (!(std::abs(actual.get(i) - expected.get(i)) <= absolute + relative * std::abs(expected.get(i)))) return same(actual, expected);
+    }
+    return ::testing::AssertionSuccess();
+}
+
+TEST(Corpus, EachFieldCaseBehavesAsItSays) {
+    SKIP_WITHOUT_CORPUS();
+    for (const std::filesystem::path& folder : std::filesystem::directory_iterator(corpusPath("field"))) {
+        if (!std::filesystem::is_directory(folder)) continue;
+        SCOPED_TRACE(folder.string());
+        const nlohmann::json about = nlohmann::json::parse(readFile(folder / "case.json"));
+        EXPECT_EQ(runOpscope({"info", folder / "model.onnx"}).status, about["expect"] == "refused" ? 2 : 0);
+        if (about["expect"] != "runs") {
+            expectRefusal({"run", folder / "model.onnx"}, about["message_names"]);
+            continue;
+        }
+        for (const char* backend : {"reference", "onednn"}) {
+            expectOutputs(folder, backend, ".npz", [&](const Tensor& actual, const Tensor& expected) {
+                return isClose(actual, expected, about["atol"], about["rtol"]);
+            });
+        }
+    }
+}
 
 TEST(Corpus, AWrongKernelLeadsToItsPythonLine) {
     SKIP_WITHOUT_CORPUS();

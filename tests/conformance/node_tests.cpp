@@ -53,11 +53,18 @@ struct Case {
     bool counted = true;  // Deterministic, on numeric tensors, and in the default domain.
 };
 
+/// Older sets store bfloat16 as the bit patterns of a uint16 tensor, since NumPy had no such type.
+Datum readStored(const fs::path& path, const Type& declared) {
+    Datum datum = readOnnxDatum(path, declared);
+    if (declared.element != ElementType::BFloat16 || datum.tensor.type() != ElementType::UInt16) return datum;
+    return Tensor::wrap(declared.element, datum.tensor.shape(), datum.tensor.mutableBytes().data()).clone();
+}
+
 std::string checkDataSet(const Graph& graph, const fs::path& folder, bool random) {
     Feeds feeds;
     InputFacts shapes;
     for (const ValueId input : requiredInputs(graph)) {
-        const Datum datum = readOnnxDatum(folder / fmt::format("input_{}.pb", feeds.size()), graph[input].declared);
+        const Datum datum = readStored(folder / fmt::format("input_{}.pb", feeds.size()), graph[input].declared);
         feeds.emplace_back(input, datum);
         shapes.emplace_back(input, Fact{typeOf(datum)});
     }
@@ -69,7 +76,7 @@ std::string checkDataSet(const Graph& graph, const fs::path& folder, bool random
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         const ValueId output = graph.main().outputs[i];
-        const Datum expected = readOnnxDatum(folder / fmt::format("output_{}.pb", i), graph[output].declared);
+        const Datum expected = readStored(folder / fmt::format("output_{}.pb", i), graph[output].declared);
         if (const std::string found = difference(outputs[i], expected, random); !found.empty()) return fmt::format("output {}: {}", i, found);
         if (contradicts(types[output], typeOf(expected))) return fmt::format("output {} is inferred as {}", i, toString(types[output]));
     }
@@ -85,7 +92,8 @@ Case runCase(const fs::path& folder) {
         bool random = name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
         for (const Node& node : graph.nodes) {
             random = random || node.op == "Bernoulli" || node.op == "Multinomial" || node.op.starts_with("Random");
-            outcome.counted = outcome.counted && node.domain.empty() && !random;
+            outcome.counted = outcome.counted && node.domain.empty() && node.op != "ImageDecoder" && !random &&
+                              !name.starts_with("test_training_dropout");
         }
         for (const auto* values : {&graph.main().inputs, &graph.main().outputs}) {
             for (const ValueId value : *values) {
