@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <deque>
-#include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include <opscope/base/error.h>
 #include <opscope/base/hash.h>
@@ -10,8 +10,46 @@
 namespace opscope {
 namespace {
 
-struct FrameHash {
-    std::size_t operator()(const StackFrame& frame) const { return hashBytes(std::as_bytes(std::span(&frame, 1))); }
+/// Finds ids by the hash of what they stand for. It is one flat array: on large graphs, a node-based map's cache
+/// misses and allocations took a quarter of the time to open.
+class IdTable {
+public:
+    /// The id for which `matches` holds; or `fresh`, which is then entered. No id is 0.
+    template <class Matches>
+    std::uint32_t findOrAdd(std::uint64_t fullHash, std::uint32_t fresh, const Matches& matches) {
+        if (2 * count_ >= slots_.size()) grow();
+        const auto hash = static_cast<std::uint32_t>(fullHash);
+        Slot& slot = probe(hash, [&](const Slot& taken) { return taken.hash == hash && matches(taken.id); });
+        if (slot.id == 0) {
+            slot = {hash, fresh};
+            ++count_;
+        }
+        return slot.id;
+    }
+
+private:
+    struct Slot {
+        std::uint32_t hash = 0;
+        std::uint32_t id = 0;
+    };
+
+    template <class Wanted>
+    Slot& probe(std::uint32_t hash, const Wanted& wanted) {
+        for (std::size_t at = hash;; ++at) {
+            Slot& slot = slots_[at & (slots_.size() - 1)];
+            if (slot.id == 0 || wanted(slot)) return slot;
+        }
+    }
+
+    void grow() {
+        const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(2 * slots_.size(), 16)));
+        for (const Slot& slot : old) {
+            if (slot.id != 0) probe(slot.hash, [](const Slot&) { return false; }) = slot;
+        }
+    }
+
+    std::vector<Slot> slots_;
+    std::size_t count_ = 0;
 };
 
 bool isFrameworkFile(std::string_view path) {
@@ -32,23 +70,19 @@ int distanceFromUser(std::string_view path) {
 // Deques keep references valid while more is added.
 struct Provenance::Tables {
     std::deque<std::string> strings{""};
-    std::unordered_map<std::string_view, StringId> stringIds;
+    IdTable stringIds;
     std::deque<StackFrame> frames{StackFrame{}};
     std::vector<StackId> userFrames{0};
-    std::unordered_map<StackFrame, StackId, FrameHash> frameIds;
+    IdTable frameIds;
     std::deque<Scope> scopes{Scope{}};
-    std::unordered_map<std::uint64_t, ScopeId> scopeIds;
+    IdTable scopeIds;
     std::deque<DebugRecord> records;
     std::vector<SourceExcerpt> excerpts;
 };
 
 Provenance::Provenance() : tables_(std::make_unique<Tables>()) {}
 
-Provenance::Provenance(const Provenance& other) : tables_(std::make_unique<Tables>(*other.tables_)) {
-    tables_->stringIds.clear();  // The copied keys point into `other`.
-    for (StringId id = 1; id < tables_->strings.size(); ++id) tables_->stringIds.emplace(tables_->strings[id], id);
-}
-
+Provenance::Provenance(const Provenance& other) : tables_(std::make_unique<Tables>(*other.tables_)) {}
 Provenance::Provenance(Provenance&& other) noexcept = default;
 Provenance& Provenance::operator=(Provenance&& other) noexcept = default;
 Provenance::~Provenance() = default;
@@ -60,9 +94,10 @@ Provenance& Provenance::operator=(const Provenance& other) {
 
 StringId Provenance::intern(std::string_view text) {
     if (text.empty()) return 0;
-    if (const auto found = tables_->stringIds.find(text); found != tables_->stringIds.end()) return found->second;
-    const auto id = static_cast<StringId>(tables_->strings.size());
-    tables_->stringIds.emplace(tables_->strings.emplace_back(text), id);
+    std::deque<std::string>& strings = tables_->strings;
+    const auto fresh = static_cast<StringId>(strings.size());
+    const StringId id = tables_->stringIds.findOrAdd(hashText(text), fresh, [&](StringId old) { return strings[old] == text; });
+    if (id == fresh) strings.emplace_back(text);
     return id;
 }
 
@@ -75,13 +110,15 @@ std::size_t Provenance::stringCount() const {
 }
 
 StackId Provenance::internFrame(const StackFrame& frame) {
-    if (const auto found = tables_->frameIds.find(frame); found != tables_->frameIds.end()) return found->second;
-    const auto id = static_cast<StackId>(tables_->frames.size());
+    std::deque<StackFrame>& frames = tables_->frames;
     const StackId outer = tables_->userFrames.at(frame.caller);
-    const bool better = distanceFromUser(text(frame.file)) <= distanceFromUser(text(tables_->frames[outer].file));
-    tables_->userFrames.push_back(better ? id : outer);
-    tables_->frames.push_back(frame);
-    tables_->frameIds.emplace(frame, id);
+    const std::string& file = text(frame.file);
+    const auto fresh = static_cast<StackId>(frames.size());
+    const StackId id = tables_->frameIds.findOrAdd(hashBytes(std::as_bytes(std::span(&frame, 1))), fresh,
+                                                   [&](StackId old) { return frames[old] == frame; });
+    if (id != fresh) return id;
+    tables_->userFrames.push_back(distanceFromUser(file) <= distanceFromUser(text(frames[outer].file)) ? id : outer);
+    frames.push_back(frame);
     return id;
 }
 
@@ -112,12 +149,14 @@ std::vector<SourceLocation> Provenance::stack(StackId id) const {
 
 ScopeId Provenance::childScope(ScopeId parent, std::string_view name, std::string_view kind) {
     const StringId nameId = intern(name);
-    const auto [entry, added] = tables_->scopeIds.try_emplace((std::uint64_t{parent} << 32) | nameId,
-                                                              static_cast<ScopeId>(tables_->scopes.size()));
-    if (added) tables_->scopes.push_back({parent, nameId});
-    Scope& child = tables_->scopes[entry->second];
-    if (child.kind == 0) child.kind = intern(kind);
-    return entry->second;
+    std::deque<Scope>& scopes = tables_->scopes;
+    const auto fresh = static_cast<ScopeId>(scopes.size());
+    const ScopeId id = tables_->scopeIds.findOrAdd(hashCombine(parent, nameId), fresh, [&](ScopeId old) {
+        return scopes[old].parent == parent && scopes[old].name == nameId;
+    });
+    if (id == fresh) scopes.push_back({parent, nameId});
+    if (scopes[id].kind == 0) scopes[id].kind = intern(kind);
+    return id;
 }
 
 const Scope& Provenance::scope(ScopeId id) const {
