@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
+#include <opscope/formats/onnx/onnx_export.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
 
@@ -37,7 +38,8 @@ public:
 
     void declare(Arguments& arguments) override {
         model_.declare(arguments);
-        arguments.required("-o,--output", output_, ".opscope, or .npz for a run's values (with no run, the weights)");
+        arguments.required("-o,--output", output_,
+                           ".onnx, .opscope, or .npz for a run's values (with no run, the weights)");
         weights_.declare(arguments);
     }
 
@@ -47,6 +49,8 @@ public:
         checkOutputPath(output_, model);
         if (output_.ends_with(".opscope")) {
             writeTrace(model);
+        } else if (output_.ends_with(".onnx")) {
+            writeOnnx(model, progress);
         } else if (output_.ends_with(".npz")) {
             const bool weights = !model.trace || !model.trace->run;
             const std::vector<NamedTensor> tensors = tensorsOf(model, weights);
@@ -55,7 +59,7 @@ public:
                                   printable(output_)));
         } else {
             fail(fmt::format("cannot tell what to write from the name {}", quote(output_)),
-                 "end it in .opscope or .npz");
+                 "end it in .onnx, .opscope or .npz");
         }
         return kFine;
     }
@@ -70,6 +74,18 @@ private:
             }
         }
         printLine(fmt::format("Wrote {}.", printable(output_)));
+    }
+
+    void writeOnnx(const Model& model, Progress& progress) const {
+        if (weights_.storage() != WeightStorage::Full) {
+            fail("an ONNX model cannot hold hashes in place of its weights",
+                 "leave out --weights, or write an .opscope file");
+        }
+        const auto checkPath = [&](const std::string& path) { checkOutputPath(path, model); };
+        const SavedOnnx saved = saveOnnx(*model.graph, output_, {.checkPath = checkPath, .progress = &progress});
+        printWarnings(saved.warnings);
+        printLine(fmt::format("Wrote {}{}.", printable(output_),
+                              saved.dataPath.empty() ? "" : ", with its weights in " + printable(saved.dataPath)));
     }
 
     ModelFlags model_;

@@ -20,7 +20,7 @@ TEST_P(OnnxGraph, SortsNodesAndKeepsRepeatedNames) {
                                    node("Relu", {"x"}, {"a"}) + input("x") + output("y")));
     Names order;
     for (const NodeId id : graph.main().nodes) order.push_back(graph[id].op + ":" + graph[id].name);
-    EXPECT_EQ(order, (Names{"Relu:", "Abs:same", "Neg:same"}));
+    EXPECT_EQ(order, (Names{"Relu:", "Abs:same", GetParam() ? "Neg:same_2" : "Neg:same"}));
 }
 
 TEST_P(OnnxGraph, OmittedOperandsKeepTheirPositions) {

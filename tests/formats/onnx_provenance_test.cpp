@@ -59,6 +59,15 @@ TEST(OnnxProvenance, TheNamespaceAloneGivesTheScope) {
     EXPECT_EQ(scopeOf(oneNode(entry(9, "namespace", ": Net/fc: Linear/linear: aten.linear.default"))), "fc");
 }
 
+TEST(OnnxProvenance, PyTorchsPlaceholderIsNoScope) {
+    const std::string hook = "_empty_nn_module_stack_from_metadata_hook";
+    const Bytes metadata = entry(9, "namespace", hook + ": " + hook + "/size: aten.sym_size.int");
+    const Graph graph = oneNode(metadata);
+    EXPECT_EQ(graph.provenance.scopeCount(), Provenance().scopeCount());
+    EXPECT_EQ(scopeOf(graph), "");
+    EXPECT_TRUE(contains(serializeOnnx(graph), metadata));
+}
+
 TEST(OnnxProvenance, ReadsTheTracersStackInnermostFirst) {
     const Bytes doc = nested(6,
                              "site-packages/torch/nn/functional.py(8): relu\nmy (old) net.py(24): forward\n"

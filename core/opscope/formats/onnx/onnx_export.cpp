@@ -7,9 +7,11 @@
 #include <opscope/base/text.h>
 #include <opscope/eval/inference.h>
 #include <opscope/formats/onnx/conversions.h>
+#include <opscope/formats/onnx/ir_version.h>
 #include <opscope/formats/onnx/onnx_export.h>
 #include <opscope/formats/onnx/onnx_provenance.h>
-#include <opscope/formats/onnx/packing.h>
+#include <opscope/formats/onnx/stated_origin.h>
+#include <opscope/formats/onnx/tensor_writer.h>
 #include <opscope/formats/unique_names.h>
 #include <opscope/ir/describe.h>
 
@@ -17,16 +19,10 @@ namespace opscope {
 namespace onnx {
 namespace {
 
-/// The oldest version of the file format that has functions' overloads and nodes' metadata, or the one that came
-/// with `opset` if that is later. Runtimes refuse versions newer than they know.
-std::int64_t irVersionFor(int opset) {
-    if (opset >= 25) return 13;
-    if (opset == 24) return 12;
-    return opset == 23 ? 11 : 10;
-}
-
-[[noreturn]] void failTooLarge() {
-    fail("the model with its weights is larger than 2 GiB, the most that one ONNX message holds");
+/// Whether it says all that onnx.checker asks of a model's input or output.
+bool isComplete(const Type& type) {
+    if (type.isTensor()) return type.element != ElementType::Undefined && type.dims;
+    return type.kind != TypeKind::Unknown;
 }
 
 AttributeProto::Kind kindOf(const Attribute& attribute) {
@@ -63,29 +59,38 @@ AttributeProto::Kind kindOf(const Attribute& attribute) {
 
 class Exporter {
 public:
-    explicit Exporter(const Graph& graph) : graph_(graph), names_(graph.values.size()), local_(graph.blocks.size()) {
+    Exporter(const Graph& graph, TensorWriter& tensors, std::vector<Diagnostic>& warnings)
+        : graph_(graph),
+          tensors_(tensors),
+          warnings_(warnings),
+          names_(graph.values.size()),
+          local_(graph.blocks.size()) {
         for (std::size_t index = 0; index < graph.values.size(); ++index) {
             local_[graph.values[index].block.index()].emplace_back(index);
         }
     }
 
-    std::string run() {
+    void run(ModelProto& model) {
         const ModelInfo& info = graph_.info;
-        ModelProto model;
         writeGraph(Graph::kMain, *model.mutable_graph());
         const std::vector<Opset> opsets = writeOpsets(info.opsets, model);
         for (const Function& function : graph_.functions) writeFunction(function, *model.add_functions());
 
         const auto main = std::find_if(opsets.begin(), opsets.end(), [](const Opset& o) { return o.domain.empty(); });
-        model.set_ir_version(info.irVersion > 0 ? info.irVersion
-                                                : irVersionFor(main == opsets.end() ? 0 : main->version));
+        const std::int64_t least = info.irVersion == 0 || statesOrigins_ ? kFirstIrWithMetadata : 0;
+        model.set_ir_version(
+            std::max({info.irVersion, least, irVersionNeeded(graph_, main == opsets.end() ? 0 : main->version)}));
+        if (model.ir_version() < kFirstIrWithConstants) {
+            for (const auto& [value, block] : constants_) {
+                const LazyTensor& weight = graph_[value].weight;
+                writeValueInfo(value, Type::fixed(weight.type(), weight.shape()), *block->add_input());
+            }
+        }
         if (!info.producer.empty()) model.set_producer_name(info.producer);
         if (!info.producerVersion.empty()) model.set_producer_version(info.producerVersion);
         if (!info.domain.empty()) model.set_domain(info.domain);
         if (info.modelVersion != 0) model.set_model_version(info.modelVersion);
         writeAnnotations(info.annotations, model);
-        if (model.ByteSizeLong() > INT_MAX) failTooLarge();
-        return model.SerializeAsString();
     }
 
 private:
@@ -153,11 +158,20 @@ private:
         if (!graph_[id].weight || isInput(id)) writeAnnotations(graph_[id].annotations, proto);
     }
 
-    /// The main graph's outputs must have types, which a recorded graph need not declare.
-    const Type& outputType(BlockId block, ValueId value) {
-        if (block != Graph::kMain || graph_[value].declared.kind != TypeKind::Unknown) return graph_[value].declared;
+    /// The main graph's inputs and outputs must have types, which a recorded or edited graph need not declare.
+    Type portType(BlockId block, ValueId value, std::string_view role) {
+        Type type = graph_[value].declared;
+        if (block != Graph::kMain || isComplete(type)) return type;
         if (!inferred_) inferred_ = inferTypes(graph_);
-        return (*inferred_)[value];
+        if (!contradicts(type, (*inferred_)[value])) type = refine(type, (*inferred_)[value]);
+        if (!isComplete(type)) {
+            warnings_.push_back(
+                {.cause =
+                     fmt::format("{} {} is only known to be {}, and onnx.checker asks for its element type and rank",
+                                 role, quote(nameOf(value)), printable(toString(type))),
+                 .remedy = "declare its type where the model is made"});
+        }
+        return type;
     }
 
     /// The name of an output of a subgraph or function. Runtimes want a node of that very block to compute it.
@@ -176,22 +190,22 @@ private:
         nameValues(id);
         proto.set_name(block.name.empty() ? "graph" : block.name);
         writeAnnotations(block.annotations, proto);
-        for (const ValueId input : block.inputs) writeValueInfo(input, graph_[input].declared, *proto.add_input());
-        const bool listsWeights = graph_.info.irVersion > 0 && graph_.info.irVersion < kFirstIrWithConstants;
+        for (const ValueId input : block.inputs)
+            writeValueInfo(input, portType(id, input, "input"), *proto.add_input());
         for (const ValueId value : local_[id.index()]) {
             const LazyTensor& weight = graph_[value].weight;
             if (!weight) continue;
             TensorProto& tensor = *proto.add_initializer();
             tensor.set_name(nameOf(value));
-            writeTensor(weight, tensor);
+            tensors_.add(weight, tensor);
             if (isInput(value)) continue;
             writeAnnotations(graph_[value].annotations, tensor);
-            if (listsWeights) writeValueInfo(value, Type::fixed(weight.type(), weight.shape()), *proto.add_input());
+            constants_.emplace_back(value, &proto);
         }
         writeNodes(block, block.outputs, proto);
         for (const ValueId output : block.outputs) {
             ValueInfoProto& info = *proto.add_output();
-            writeValueInfo(output, outputType(id, output), info);
+            writeValueInfo(output, portType(id, output, "output"), info);
             if (id != Graph::kMain) info.set_name(ownOutput(id, output, proto));
         }
         releaseNames(id);
@@ -243,9 +257,15 @@ private:
     template <class Message>
     void writeNodes(const Block& block, std::vector<ValueId> describedElsewhere, Message& proto) {
         std::sort(describedElsewhere.begin(), describedElsewhere.end());
+        // ONNX Runtime refuses a name that repeats within a block. The first node to have one keeps it.
+        UniqueNames taken;
+        UniqueNames seen;
+        for (const NodeId id : block.nodes) taken.claim(graph_[id].name);
         for (const NodeId id : block.nodes) {
+            const std::string& name = graph_[id].name;
             try {
-                writeNode(graph_[id], *proto.add_node());
+                writeNode(graph_[id], name.empty() || seen.claim(name) ? name : taken.claimLike(name),
+                          *proto.add_node());
             } catch (const Error& error) {
                 throw Error(atNode(error.diagnostic(), graph_, id));
             }
@@ -257,26 +277,21 @@ private:
         }
     }
 
-    void writeNode(const Node& node, NodeProto& proto) {
+    void writeNode(const Node& node, const std::string& uniqueName, NodeProto& proto) {
         noteVersion(node);
         proto.set_op_type(node.op);
-        if (!node.name.empty()) proto.set_name(node.name);
+        if (!uniqueName.empty()) proto.set_name(uniqueName);
         if (!node.domain.empty()) proto.set_domain(node.domain);
         if (!node.overload.empty()) proto.set_overload(node.overload);
         for (const ValueId input : node.inputs) proto.add_input(nameOf(input));
         for (const ValueId output : node.outputs) proto.add_output(nameOf(output));
         for (const auto& [name, value] : node.attributes) writeAttribute(name, value, *proto.add_attribute());
-        writeAnnotations(restoredAnnotations(graph_, node), proto);
-    }
-
-    void writeTensor(const LazyTensor& lazy, TensorProto& proto) {
-        weightBytes_ += lazy.packedBytes();
-        if (weightBytes_ > INT_MAX) failTooLarge();
-        proto.set_data_type(writeElementType(lazy.type()));
-        for (const std::int64_t size : lazy.shape()) proto.add_dims(size);
-        const Tensor tensor = lazy.load();
-        if (tensor.type() != ElementType::String) return proto.set_raw_data(packTensor(tensor));
-        for (const std::string& text : tensor.strings()) proto.add_string_data(text);
+        Annotations annotations = restoredAnnotations(graph_, node);
+        if (node.debug != 0 && (uniqueName != node.name || !originSurvivesExport(graph_, node))) {
+            stateOrigin(graph_.provenance, graph_.provenance.origin(node.debug), annotations);
+            statesOrigins_ = true;
+        }
+        writeAnnotations(annotations, proto);
     }
 
     void writeAttribute(const std::string& name, const Attribute& value, AttributeProto& proto) {
@@ -294,7 +309,7 @@ private:
         case AttributeProto::STRING:
             return proto.set_s(value.asString());
         case AttributeProto::TENSOR:
-            return writeTensor(value.asTensor(), *proto.mutable_t());
+            return tensors_.add(value.asTensor(), *proto.mutable_t());
         case AttributeProto::TYPE:
             return writeType(value.asType(), *proto.mutable_tp());
         case AttributeProto::GRAPH:
@@ -309,7 +324,7 @@ private:
             for (const std::string& item : value.asStrings()) proto.add_strings(item);
             return;
         case AttributeProto::TENSORS:
-            for (const Attribute& item : value.asList()) writeTensor(item.asTensor(), *proto.add_tensors());
+            for (const Attribute& item : value.asList()) tensors_.add(item.asTensor(), *proto.add_tensors());
             return;
         case AttributeProto::TYPES:
             for (const Attribute& item : value.asList()) writeType(item.asType(), *proto.add_type_protos());
@@ -351,20 +366,57 @@ private:
     }
 
     const Graph& graph_;
+    TensorWriter& tensors_;
+    std::vector<Diagnostic>& warnings_;
     std::vector<std::string> names_;           // By value index.
     std::vector<std::vector<ValueId>> local_;  // By block index.
     UniqueNames unique_;
     std::vector<Opset> used_;
     const Function* function_ = nullptr;  // The one being written.
     std::optional<GraphTypes> inferred_;
-    std::uint64_t weightBytes_ = 0;
+    std::vector<std::pair<ValueId, GraphProto*>> constants_;  // The weights that are not inputs, and where they are.
+    bool statesOrigins_ = false;
 };
+
+void requireFits(std::uint64_t bytes) {
+    if (bytes > INT_MAX) fail("the model is larger than 2 GiB, the most that one ONNX message holds");
+}
 
 }  // namespace
 }  // namespace onnx
 
 std::string serializeOnnx(const Graph& graph) {
-    return onnx::Exporter(graph).run();
+    onnx::ModelProto model;
+    onnx::TensorWriter tensors;
+    std::vector<Diagnostic> warnings;
+    onnx::Exporter(graph, tensors, warnings).run(model);
+    onnx::requireFits(model.ByteSizeLong() + tensors.waitingBytes());
+    tensors.embed(nullptr);
+    return model.SerializeAsString();
+}
+
+SavedOnnx saveOnnx(const Graph& graph, const std::string& path, const OnnxSaveOptions& options) {
+    if (options.checkPath) options.checkPath(path);
+    OutputFile file(path);
+    SavedOnnx saved;
+    onnx::ModelProto model;
+    onnx::TensorWriter tensors;
+    onnx::Exporter(graph, tensors, saved.warnings).run(model);
+
+    std::optional<OutputFile> data;
+    const std::uint64_t largest = std::min<std::uint64_t>(options.largestFile, INT_MAX);
+    if (tensors.waitingBytes() > 0 && model.ByteSizeLong() + tensors.waitingBytes() > largest) {
+        saved.dataPath = path + ".data";
+        if (options.checkPath) options.checkPath(saved.dataPath);
+        tensors.stream(data.emplace(saved.dataPath), saved.dataPath.substr(path.rfind('/') + 1), options.progress);
+    } else {
+        tensors.embed(options.progress);
+    }
+    onnx::requireFits(model.ByteSizeLong());
+    file.write(model.SerializeAsString());
+    if (data) data->commit();
+    file.commit();
+    return saved;
 }
 
 }  // namespace opscope

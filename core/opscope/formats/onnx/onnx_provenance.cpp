@@ -1,11 +1,12 @@
-#include <ranges>
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/borrowed_origins.h>
 #include <opscope/formats/onnx/onnx_provenance.h>
+#include <opscope/formats/onnx/stated_origin.h>
 #include <opscope/formats/onnx/torch_text.h>
 #include <opscope/ir/describe.h>
 
@@ -18,6 +19,12 @@ constexpr std::string_view kClasses = "pkg.torch.onnx.class_hierarchy";
 constexpr std::string_view kFxNode = "pkg.torch.onnx.fx_node";
 constexpr std::string_view kNames = "pkg.torch.onnx.name_scopes";
 constexpr std::string_view kStack = "pkg.torch.onnx.stack_trace";
+
+/// What stands in place of the modules for a node that one of PyTorch's passes added.
+constexpr std::string_view kNoModule = "_empty_nn_module_stack_from_metadata_hook";
+
+/// The fact that marks an "onnx" record whose origin an earlier export stated.
+constexpr const char* kOriginFrom = "origin_from";
 
 /// The "exporter" of a "pytorch" record. One with none is from the TorchScript exporter.
 constexpr const char* kDynamo = "dynamo";
@@ -107,10 +114,18 @@ public:
           onnx_(provenance_.intern("onnx")),
           op_(provenance_.intern("op")),
           origins_(graph.nodes.size()),
+          stated_(graph.nodes.size()),
           exported_(graph.nodes.size()) {}
 
     void run() {
-        for (std::size_t index = 0; index < graph_.nodes.size(); ++index) readOrigin(index);
+        for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+            stated_[index] = takeStatedOrigin(graph_.nodes[index].annotations, provenance_);
+            readOrigin(index);
+            // An origin that was itself borrowed is not lent on.
+            if (const std::optional<Origin>& stated = stated_[index]; stated && !stated->inferred) {
+                origins_[index] = {.scope = stated->scope, .stack = stated->stack};
+            }
+        }
         // Only now does every scope have its class, which the text of any node inside it depends on.
         for (std::size_t index = 0; index < graph_.nodes.size(); ++index) dropReproducible(index);
         stacks_.clear();
@@ -160,6 +175,8 @@ private:
 
         // Only PyTorch's older exporter starts a name with a slash, which alone says that the node is at the top.
         const bool rooted = node.name.starts_with('/');
+        if (const std::optional<Origin>& stated = stated_[index]; stated && !stated->inferred)
+            origin.scope = stated->scope;
         if (!origin.scope) {
             const std::vector<std::string_view> modules = modulesInNodeName(node.name);
             if (rooted || !modules.empty()) origin.scope = scopeOf(modules);
@@ -178,11 +195,11 @@ private:
         origin.stack = stackOf(propertyOf(annotations, kStack));
         const CallPath path = readCallPath(annotations);
         if (!path.names.empty()) {
-            origin.scope = 0;
+            if (path.names.front() != kNoModule) origin.scope = 0;
             for (std::size_t i = 0; i + 1 < path.names.size(); ++i) {
                 if (path.names[i].empty()) {
                     record.values.set("model", path.classes[i]);
-                } else {
+                } else if (path.names[i] != kNoModule) {
                     origin.scope = scopeOf(split(path.names[i], '.'), path.classes[i]);
                 }
             }
@@ -191,7 +208,7 @@ private:
         }
         const std::string_view fxNode = propertyOf(annotations, kFxNode);
         if (!fxNode.empty()) record.values.set("fx_node", std::string(fxNode));
-        return origin.scope || origin.stack != 0 || !fxNode.empty();
+        return !path.names.empty() || origin.stack != 0 || !fxNode.empty();
     }
 
     void dropReproducible(std::size_t index) {
@@ -251,6 +268,18 @@ private:
                 record.attributes.set(name, value);
             }
         }
+        if (const std::optional<Origin>& stated = stated_[index]) {
+            record.scope = stated->scope;
+            record.stack = stated->stack;
+            record.inferred = stated->inferred;
+            record.values.set(kOriginFrom, "an export by Opscope");
+        } else {
+            noteBorrowing(origin, record);
+        }
+        node.debug = provenance_.add(std::move(record));
+    }
+
+    void noteBorrowing(const NodeOrigin& origin, DebugRecord& record) const {
         if (origin.scopeFromWeight) record.values.set("scope_from", "a weight's name");
         if (origin.scopeFromNeighbours) record.values.set("scope_from", "its neighbours");
         if (origin.stackLender) {
@@ -258,17 +287,17 @@ private:
             record.values.set("line_from", labelOf(graph_, origin.stackLender));
         }
         record.inferred = !record.values.empty();
-        node.debug = provenance_.add(std::move(record));
     }
 
     Graph& graph_;
     Provenance& provenance_;
     StringId onnx_;
     StringId op_;
-    std::vector<ScopeId> recent_;      // The last path looked up, most of which the next one shares.
-    std::vector<NodeOrigin> origins_;  // By node index.
-    std::vector<DebugId> exported_;    // By node index: its "pytorch" record, or 0.
-    std::vector<StringId> names_;      // By value index.
+    std::vector<ScopeId> recent_;                // The last path looked up, most of which the next one shares.
+    std::vector<NodeOrigin> origins_;            // By node index.
+    std::vector<std::optional<Origin>> stated_;  // By node index: what an export by Opscope says.
+    std::vector<DebugId> exported_;              // By node index: its "pytorch" record, or 0.
+    std::vector<StringId> names_;                // By value index.
     std::unordered_map<std::string_view, StackId> stacks_;  // By the text in the nodes' annotations.
 };
 
@@ -276,6 +305,13 @@ private:
 
 void recordProvenance(Graph& graph) {
     Recorder(graph).run();
+}
+
+bool originSurvivesExport(const Graph& graph, const Node& node) {
+    if (node.debug == 0) return true;
+    const DebugRecord& record = graph.provenance.record(node.debug);
+    return graph.provenance.text(record.layer) == "onnx" && graph.provenance.text(record.name) == node.name &&
+           !record.inferred && record.values.find(kOriginFrom) == nullptr;
 }
 
 Annotations restoredAnnotations(const Graph& graph, const Node& node) {

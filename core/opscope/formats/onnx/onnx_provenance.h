@@ -11,4 +11,7 @@ void recordProvenance(Graph& graph);
 /// A node's annotations with what recordProvenance() took off put back.
 Annotations restoredAnnotations(const Graph& graph, const Node& node);
 
+/// Whether importing finds the node's origin again from its name and its restored annotations alone.
+bool originSurvivesExport(const Graph& graph, const Node& node);
+
 }  // namespace opscope::onnx
