@@ -44,7 +44,8 @@ WeightStorage WeightFlag::storage() const {
 void RunFlags::declare(Arguments& arguments) {
     arguments.text("--backend", "NAME", backend_, "A name from `opscope backends`, or a plugin's path");
     arguments.list("--backend-option", "KEY=VALUE", '=', backendOptions_, "An option for the backend");
-    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs_.files, "An .npz keyed by input name, or name=F.npy");
+    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs_.files,
+                   "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
     arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs_.shapes, "The shape of an input to generate");
     arguments.list("--dim", "NAME=SIZE", '=', inputs_.dims, "The size of a named dimension");
     arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs_.valueRanges, "The range of generated inputs");

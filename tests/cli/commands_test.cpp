@@ -42,7 +42,8 @@ TEST_F(Commands, InfoCountsAndLeadsToTheSourceLine) {
     EXPECT_EQ(report["parameter_count"], 16);
     EXPECT_EQ(report["op_counts"]["Sigmoid"], 1);
     EXPECT_EQ(report["node"]["source"]["line"], small.gateLine);
-    EXPECT_TRUE(contains(runOpscope({"info", model, "--node", "#2"}).out, "small_model.cpp:" + std::to_string(small.gateLine)));
+    EXPECT_TRUE(
+        contains(runOpscope({"info", model, "--node", "#2"}).out, "small_model.cpp:" + std::to_string(small.gateLine)));
 }
 
 TEST_F(Commands, AModelAloneSuggestsCommandsThatCanBePasted) {
@@ -50,15 +51,41 @@ TEST_F(Commands, AModelAloneSuggestsCommandsThatCanBePasted) {
 }
 
 TEST_F(Commands, RunSavesOutputsAndATraceThatExportsItsValues) {
-    const Json report = jsonOf({"run", model, "--inputs", inputs, "--save-outputs", folder.file("y.npz"), "--trace", trace, "--values", "all"});
+    const Json report = jsonOf({"run", model, "--inputs", inputs, "--save-outputs", folder.file("y.npz"), "--trace",
+                                trace, "--values", "all"});
     EXPECT_EQ(report["fallback_nodes"], 0);
-    EXPECT_TRUE(same(readTensorFile(folder.file("y.npz")).at(0).tensor.load(), evaluateGraph(*small.graph, small.feeds)[0].tensor));
+    EXPECT_TRUE(same(readTensorFile(folder.file("y.npz")).at(0).tensor.load(),
+                     evaluateGraph(*small.graph, small.feeds)[0].tensor));
     ASSERT_EQ(runOpscope({"export", trace, "-o", folder.file("all.npz")}).status, 0);
     EXPECT_EQ(readTensorFile(folder.file("all.npz")).size(), 6U);
 }
 
+TEST_F(Commands, ATraceExportsAsOnnxWithItsLinesButNotOverItself) {
+    const std::string onnx = folder.file("model.onnx");
+    ASSERT_EQ(runOpscope({"export", model, "-o", onnx}).status, 0);
+    EXPECT_EQ(jsonOf({"info", onnx, "--node", "gate"})["node"]["source"]["line"], small.gateLine);
+    EXPECT_TRUE(contains(runOpscope({"export", onnx, "-o", onnx}).err, "would destroy"));
+}
+
+TEST_F(Commands, RunTakesASequenceFromATestFolder) {
+    Graph graph;
+    const ValueId list = graph.addInput(Graph::kMain, "list", Type::sequence(Type::unranked(ElementType::UInt8)));
+    const ValueId x = graph.addInput(Graph::kMain, "x", Type::fixed(ElementType::UInt8, {}));
+    graph.main().outputs = {x, list};
+    graph.seal();
+    writeFile(model, serializeOnnx(graph));
+    // A SequenceProto of the uint8 scalar 7, and a TensorProto of 9.
+    writeFile(folder.file("input_0.pb"), "\x10\x01\x1a\x05\x10\x02\x4a\x01\x07");
+    writeFile(folder.file("input_1.pb"), "\x10\x02\x4a\x01\x09");
+    ASSERT_EQ(runOpscope({"run", model, "--inputs", folder.path(), "--save-outputs", folder.file("y.npz")}).status, 0);
+    EXPECT_EQ(readTensorFile(folder.file("y.npz")).at(0).tensor.load().getInt(0), 9);
+}
+
 TEST_F(Commands, ListFlagsTakeSeveralWordsAndLeaveTheModel) {
-    ASSERT_EQ(runOpscope({"run", "--dim", "batch=7", "--val-range", "[0,1]", "x:[5,6]", model, "--save-inputs", folder.file("x.npz")}).status, 0);
+    ASSERT_EQ(runOpscope({"run", "--dim", "batch=7", "--val-range", "[0,1]", "x:[5,6]", model, "--save-inputs",
+                          folder.file("x.npz")})
+                  .status,
+              0);
     const Tensor x = readTensorFile(folder.file("x.npz")).at(0).tensor.load();
     EXPECT_EQ(x.shape(), (Shape{7, 4}));
     EXPECT_TRUE(same(x, Tensor::filled(x.type(), x.shape(), 5.5), 0.5));
@@ -147,7 +174,9 @@ TEST_F(Commands, AnUnknownOpOpensButDoesNotRunAndNamesStayText) {
 TEST_F(Commands, AModelWithoutWeightsOpensButDoesNotRun) {
     Graph graph = *small.graph;
     for (Value& value : graph.values) {
-        if (value.weight) value.weight = LazyTensor::unavailable(value.weight.type(), value.weight.shape(), {.cause = "w.bin is missing"});
+        if (value.weight)
+            value.weight =
+                LazyTensor::unavailable(value.weight.type(), value.weight.shape(), {.cause = "w.bin is missing"});
     }
     saveTrace({std::make_shared<const Graph>(graph)}, trace);
     EXPECT_EQ(jsonOf({"info", trace})["parameter_count"], 16);

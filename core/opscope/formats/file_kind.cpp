@@ -4,6 +4,7 @@
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/npy.h>
+#include <opscope/formats/safetensors.h>
 
 namespace opscope {
 
@@ -34,12 +35,13 @@ std::string_view describeForeignFile(std::string_view start) {
     }
     if (looksLikeNpy(start)) return "a NumPy array";
     if (has(0, "\x80") && start.size() > 1 && start[1] >= 2 && start[1] <= 5) return "a Python pickle";
+    if (has(0, "\xff\xfe") || has(0, "\xfe\xff")) return "UTF-16 text";
     if (has(0, "\x1f\x8b")) return "a gzip archive";
     if (has(0, "\x89HDF")) return "an HDF5 file";
     if (has(0, "GGUF")) return "a GGUF file";
     if (has(4, "TFL3")) return "a TensorFlow Lite model";
     if (has(4, "ORTM")) return "a model in ONNX Runtime's own format";
-    if (has(8, "{\"") && start[7] == '\0') return "a safetensors file";
+    if (looksLikeSafetensors(start)) return "a safetensors file";
     const bool text = std::all_of(start.begin(), start.end(), [](char c) {
         return static_cast<unsigned char>(c) >= ' ' || c == '\n' || c == '\r' || c == '\t';
     });

@@ -10,7 +10,11 @@
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/npy.h>
+#include <opscope/formats/onnx/onnx_datum.h>
+#include <opscope/formats/polygraphy.h>
+#include <opscope/formats/safetensors.h>
 #include <opscope/formats/tensor_file.h>
+#include <opscope/formats/tensor_folder.h>
 #include <opscope/formats/unique_names.h>
 
 namespace opscope {
@@ -40,8 +44,8 @@ Zip openZip(const std::string& path, int flags, std::string& why) {
     fail(fmt::format("the archive is cut short or damaged ({})", detail), "copy or save it again");
 }
 
-std::string withoutSuffix(std::string_view name) {
-    return std::string(name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name);
+std::string withoutSuffix(std::string_view name, std::string_view suffix = kSuffix) {
+    return std::string(name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size()) : name);
 }
 
 /// Reads a file from an offset on.
@@ -168,6 +172,29 @@ std::vector<NamedTensor> readNpz(const std::shared_ptr<const InputFile>& file) {
     return tensors;
 }
 
+std::vector<NamedTensor> readByContent(const std::string& path, std::vector<Diagnostic>& warnings) {
+    if (isFolder(path)) return readTensorFolder(path, warnings);
+    const auto file = std::make_shared<const InputFile>(path);
+    const std::string start = readFileStart(*file);
+    const std::string_view fileName = std::string_view(path).substr(path.rfind('/') + 1);
+    if (looksLikeSafetensors(start)) return readSafetensors(file);
+    if (looksLikeZip(start)) return readNpz(file);
+    if (looksLikeJson(start)) return readPolygraphyJson(*file, warnings);
+    if (looksLikeNpy(start)) {
+        const NpyHeader header = readNpyHeader(FileStream{*file}, file->size());
+        return {{withoutSuffix(fileName), {header.type, header.shape, std::make_shared<NpySource>(file, header)}}};
+    }
+    const std::string_view kind = describeForeignFile(start);
+    if (!kind.empty() || !looksLikeOnnxTensor(start)) {
+        fail(fmt::format("the file is {}{}not an .npz, .npy, safetensors, ONNX tensor or Polygraphy JSON file", kind,
+                         kind.empty() ? "" : ", "),
+             "save the tensors with numpy.savez or numpy.save");
+    }
+    NamedTensor tensor = readOnnxTensor(path);
+    if (tensor.name.empty()) tensor.name = withoutSuffix(fileName, ".pb");
+    return {tensor};
+}
+
 /// An entry that is encoded only while libzip reads it.
 struct PendingEntry {
     const LazyTensor* tensor = nullptr;
@@ -259,19 +286,10 @@ void writeArchive(const std::string& path, std::span<const NamedTensor> tensors)
 
 }  // namespace
 
-std::vector<NamedTensor> readTensorFile(const std::string& path) {
+std::vector<NamedTensor> readTensorFile(const std::string& path, std::vector<Diagnostic>* warnings) {
+    std::vector<Diagnostic> unheard;
     try {
-        const auto file = std::make_shared<const InputFile>(path);
-        const std::string start = readFileStart(*file);
-        if (looksLikeZip(start)) return readNpz(file);
-        if (!looksLikeNpy(start)) {
-            const std::string_view kind = describeForeignFile(start);
-            fail(fmt::format("the file is {}{}not an .npz or .npy file", kind, kind.empty() ? "" : ", "),
-                 "save the tensors with numpy.savez or numpy.save");
-        }
-        const NpyHeader header = readNpyHeader(FileStream{*file}, file->size());
-        return {{withoutSuffix(std::string_view(path).substr(path.rfind('/') + 1)),
-                 LazyTensor(header.type, header.shape, std::make_shared<NpySource>(file, header))}};
+        return readByContent(path, warnings != nullptr ? *warnings : unheard);
     } catch (...) {
         rethrowAt(printable(path));
     }

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <opscope/base/text.h>
+#include <opscope/formats/onnx/onnx_datum.h>
 #include <opscope/formats/tensor_file.h>
+#include <opscope/formats/tensor_folder.h>
 #include <opscope/ir/describe.h>
 #include <opscope/load/input_flags.h>
 #include <opscope/load/input_shapes.h>
@@ -83,7 +85,7 @@ private:
     }
 
     void readOne(ValueId input, const std::string& path) {
-        const std::vector<NamedTensor> tensors = readTensorFile(path);
+        const std::vector<NamedTensor> tensors = readTensorFile(path, &result_.warnings);
         for (const NamedTensor& tensor : tensors) {
             if (tensors.size() == 1 || tensor.name == graph_[input].name) return give(input, tensor.tensor, path);
         }
@@ -93,7 +95,8 @@ private:
     }
 
     void readAll(const std::string& path) {
-        const std::vector<NamedTensor> tensors = readTensorFile(path);
+        if (isOnnxTestFolder(path)) return readTestFolder(path);
+        const std::vector<NamedTensor> tensors = readTensorFile(path, &result_.warnings);
         std::vector<std::string> unused;
         for (const NamedTensor& tensor : tensors) {
             if (const ValueId input = findInput(graph_, tensor.name)) {
@@ -116,6 +119,35 @@ private:
             give(required[i], tensors[i].tensor, path);
             result_.notes.push_back(fmt::format("{} is {} of {}", describeInput(graph_, required[i]),
                                                 quote(tensors[i].name), printable(path)));
+        }
+    }
+
+    /// Its files go by position, except for a tensor that has an input's name.
+    void readTestFolder(const std::string& folder) {
+        const std::vector<std::string> files = onnxTestFiles(folder, "input");
+        std::vector<ValueId> inputs = requiredInputs(graph_);
+        if (files.size() > inputs.size()) inputs = graph_.main().inputs;
+        if (files.size() > inputs.size()) {
+            fail(fmt::format("{} holds {}, but the model has {}", printable(folder), countOf(files.size(), "input"),
+                             inputs.size()),
+                 describeInputs(graph_));
+        }
+        for (std::size_t i = 0; i < files.size(); ++i) {
+            const Type& declared = graph_[inputs[i]].declared;
+            if (declared.items.empty()) {
+                const NamedTensor stored = readOnnxTensor(files[i]);
+                const ValueId named = stored.name.empty() ? ValueId() : findInput(graph_, stored.name);
+                give(named ? named : inputs[i], stored.tensor, files[i]);
+                continue;
+            }
+            const Datum datum = readOnnxDatum(files[i], declared);
+            if (contradicts(typeOf(datum), declared)) {
+                fail(fmt::format("{} is {} in {}, but the model needs {}", describeInput(graph_, inputs[i]),
+                                 toString(typeOf(datum)), printable(files[i]), printable(toString(declared))));
+            }
+            if (!data_.emplace(inputs[i], datum).second) {
+                fail(fmt::format("{} is given twice", describeInput(graph_, inputs[i])), "leave one of them out");
+            }
         }
     }
 
@@ -178,9 +210,9 @@ private:
     void requireTensor(ValueId input) const {
         const Type& type = graph_[input].declared;
         if (type.isTensor() || type.kind == TypeKind::Unknown) return;
-        fail(fmt::format("{} is a {}, and only tensors can be read from files or generated",
+        fail(fmt::format("{} is a {}, and only tensors can be generated or read from a tensor file",
                          describeInput(graph_, input), printable(toString(type))),
-             "run the model through the C++ library, which takes any kind of input");
+             "give an ONNX test_data_set_N folder as --inputs, or run the model through the C++ library");
     }
 
     /// The inputs to generate. One with a default is among them only if a flag names it.

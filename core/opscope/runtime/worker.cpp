@@ -158,15 +158,32 @@ RunOptions decodeOptions(const Json& request) {
     return options;
 }
 
-/// The inputs travel as a trace of a graph that has nothing else, numbered as in the model.
-void saveInputs(const Graph& graph, const Feeds& feeds, const std::string& path) {
-    Graph holder;
-    for (const auto& [value, datum] : feeds) {
-        if (!datum.tensor)
-            fail(fmt::format("input {} is not a tensor", quote(labelOf(graph, value))),
-                 "run the graph through the library");
-        holder.addWeight(Graph::kMain, std::to_string(value.index()), datum.tensor);
+constexpr char kContainerMark = '*';
+
+/// A container is a marked weight of its kind, element type and length, and its members follow it.
+void addDatum(Graph& holder, const std::string& name, const Datum& datum) {
+    if (datum.tensor) {
+        holder.addWeight(Graph::kMain, name, datum.tensor);
+        return;
     }
+    const Ints facts{static_cast<int>(datum.kind), static_cast<int>(datum.itemElement), std::ssize(datum.items)};
+    holder.addWeight(Graph::kMain, name + kContainerMark, Tensor::fromInts(ElementType::Int64, {3}, facts));
+    for (const Datum& item : datum.items) addDatum(holder, name, item);
+}
+
+Datum takeDatum(const Graph& holder, std::size_t& next) {
+    const Value& stored = holder.values.at(next++);
+    if (!stored.name.ends_with(kContainerMark)) return stored.weight.load();
+    const Ints facts = stored.weight.load().toInts();
+    std::vector<Datum> items(facts.at(2));
+    for (Datum& item : items) item = takeDatum(holder, next);
+    return Datum::container(static_cast<TypeKind>(facts[0]), std::move(items), static_cast<ElementType>(facts[1]));
+}
+
+/// The inputs travel as a trace of a graph that has nothing else, numbered as in the model.
+void saveInputs(const Feeds& feeds, const std::string& path) {
+    Graph holder;
+    for (const auto& [value, datum] : feeds) addDatum(holder, std::to_string(value.index()), datum);
     holder.seal();
     saveTrace({std::make_shared<const Graph>(std::move(holder))}, path);
 }
@@ -174,8 +191,10 @@ void saveInputs(const Graph& graph, const Feeds& feeds, const std::string& path)
 Feeds loadInputs(const std::string& path) {
     Feeds feeds;
     const Trace holder = readTrace(path);
-    for (const Value& input : holder.graph->values)
-        feeds.emplace_back(ValueId(std::stoul(input.name)), input.weight.load());
+    for (std::size_t next = 0; next < holder.graph->values.size();) {
+        const ValueId input(std::stoul(holder.graph->values[next].name));
+        feeds.emplace_back(input, takeDatum(*holder.graph, next));
+    }
     return feeds;
 }
 
@@ -199,7 +218,7 @@ Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<i
 
 Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& options, const WorkerOptions& worker) {
     const TemporaryFolder folder;
-    saveInputs(*model.graph, feeds, folder.file("inputs"));
+    saveInputs(feeds, folder.file("inputs"));
     writeFile(folder.file("request"), encodeRequest(model, options, folder.file("inputs"), worker.tracePath));
     saveTrace({model.graph}, worker.tracePath, {worker.weights, model.sources});
     const std::optional<int> status = supervise(worker, folder.file("request"), options.progress);

@@ -54,6 +54,11 @@ Datum readContainer(const ContainerProto& proto, TypeKind kind, ElementType elem
 }  // namespace
 }  // namespace onnx
 
+bool looksLikeOnnxTensor(std::string_view start) {
+    // The tags of the sizes, one by one or packed, of the element type and of the name.
+    return start.find_first_of("\x08\x0a\x10\x42") == 0;
+}
+
 NamedTensor readOnnxTensor(const std::string& path) {
     try {
         const auto file = std::make_shared<const InputFile>(path);

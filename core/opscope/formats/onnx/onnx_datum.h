@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include <opscope/tensor/datum.h>
 #include <opscope/tensor/lazy_tensor.h>
@@ -11,6 +12,8 @@ namespace opscope {
 /// SequenceProto for a sequence, an OptionalProto for an optional, and otherwise a TensorProto.
 /// Tensors keep the element type and shape that they are stored with.
 Datum readOnnxDatum(const std::string& path, const Type& declared);
+
+bool looksLikeOnnxTensor(std::string_view start);
 
 /// Reads a TensorProto file. The name is the stored one, which may be empty.
 NamedTensor readOnnxTensor(const std::string& path);
