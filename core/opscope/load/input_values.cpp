@@ -1,57 +1,71 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <set>
 
 #include <fmt/core.h>
 
 #include <opscope/base/hash.h>
-#include <opscope/base/random.h>
 #include <opscope/load/input_shapes.h>
 #include <opscope/load/input_values.h>
 
 namespace opscope {
 namespace {
 
-/// Ops whose result holds elements of their first operand.
-constexpr std::string_view kMovers[] = {"Cast",  "CastLike", "Expand",  "Flatten", "Gather",    "Identity", "Reshape",
-                                        "Slice", "Split",    "Squeeze", "Tile",    "Transpose", "Unsqueeze"};
-
-bool passesOn(const Node& node, std::size_t operand) {
-    if (!node.domain.empty()) return false;
-    if (node.op == "Concat" || (node.op == "Where" && operand > 0)) return true;
-    return operand == 0 && std::count(std::begin(kMovers), std::end(kMovers), node.op) > 0;
-}
-
-bool nameHas(std::string name, std::string_view word) {
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return name.find(word) != std::string::npos;
-}
+using Meaning = InputUses::Meaning;
 
 std::size_t rowLength(const Tensor& tensor) {
     return tensor.rank() == 0 ? 1 : static_cast<std::size_t>(tensor.shape().back());
 }
 
-/// Ones, with padding at the end of every row but the first. No row is all padding, which would give NaN.
-void fillMask(Tensor& tensor, Random& random) {
+/// Pads the end of every row but the first of several. No row is all padding, which would give NaN.
+void fillMask(Tensor& tensor, double kept, double hidden, Random& random) {
+    // Fused attention takes the cache's length to be the mask's sum less the new tokens, so the padding is short.
+    constexpr std::size_t kMostPadding = 3;
     const std::size_t length = rowLength(tensor);
+    const auto most = static_cast<std::int64_t>(std::min(length / 2, kMostPadding));
     for (std::size_t start = 0; start < tensor.size(); start += length) {
-        const std::size_t padding = start == 0 || length < 2 ? 0 : random.integer(1, std::int64_t(length / 2));
-        for (std::size_t i = 0; i < length - padding; ++i) tensor.set(start + i, 1);
+        const bool full = most == 0 || (start == 0 && tensor.size() > length);
+        const std::size_t padding = full ? 0 : random.integer(1, most);
+        for (std::size_t i = 0; i < length; ++i) tensor.set(start + i, i < length - padding ? kept : hidden);
     }
 }
 
-void fillPositions(Tensor& tensor, std::optional<std::int64_t> limit) {
-    const std::size_t length = rowLength(tensor);
+void fillMask(Tensor& tensor, std::string_view name, Meaning meaning, Random& random) {
+    if (meaning == Meaning::AdditiveMask && isFloat(tensor.type())) {
+        constexpr double kHiddenScore = -10'000;  // Finite in float16.
+        return fillMask(tensor, 0, std::max(kHiddenScore, lowestValue(tensor.type())), random);
+    }
+    const bool hides = meaning == Meaning::HidingMask || nameHas(name, {"key_padding"});
+    fillMask(tensor, hides ? 0 : 1, hides ? 1 : 0, random);
+}
+
+/// Counts from `first` in runs of `length`, going round within `valid`.
+void fillCounting(Tensor& tensor, std::int64_t first, std::size_t length, const std::optional<ValueRange>& valid) {
     for (std::size_t i = 0; i < tensor.size(); ++i) {
-        const auto position = static_cast<std::int64_t>(i % length);
-        tensor.setInt(i, limit ? position % *limit : position);
+        const double count = double(first) + double(i % length);
+        tensor.set(i, valid ? valid->low + std::fmod(count, valid->high - valid->low + 1) : count);
     }
 }
 
-void fillUniform(Tensor& tensor, ValueRange range, Random& random) {
+/// The first row is full, since models take the longest length for the padded one. The others are shorter.
+void fillLengths(Tensor& tensor, ValueRange valid, Random& random) {
+    for (std::size_t i = 0; i < tensor.size(); ++i) {
+        const double length = i == 0 ? valid.high : std::floor(random.uniform(valid.high / 2, valid.high));
+        tensor.set(i, std::max({length, valid.low, 1.0}));
+    }
+}
+
+/// The sizes of `source` from last to first, so that the shape changes, with any that are left over in the last place.
+void fillShape(Tensor& tensor, Shape source) {
+    for (std::size_t i = 0; i < tensor.size(); ++i) {
+        const std::int64_t size = source.empty() ? 1 : source.back();
+        tensor.setInt(i, i + 1 == tensor.size() ? std::int64_t(elementCount(source)) : size);
+        if (!source.empty()) source.pop_back();
+    }
+}
+
+void fillUniform(Tensor& tensor, ValueRange range, Random& random, bool rounded = false) {
     const ElementType type = tensor.type();
-    const bool whole = !isFloat(type);
+    const bool whole = rounded || !isFloat(type);
     constexpr double kLargestWhole = 0x1p62;  // Converts to int64 exactly.
     const double low = std::max(whole ? std::max(std::ceil(range.low), -kLargestWhole) : range.low, lowestValue(type));
     const double high =
@@ -99,64 +113,83 @@ Tensor InputGenerator::generate(ValueId input, const std::optional<ValueRange>& 
     if (isComplex(type)) return randomComplex(type, shape, range.value_or(ValueRange{-1, 1}), random);
 
     Tensor tensor(type, shape);
-    const std::optional<std::int64_t> limit = range || !isInteger(type) ? std::nullopt : indexLimit(input);
     if (range) {
         fillUniform(tensor, *range, random);
-    } else if (nameHas(value.name, "mask") && limit.value_or(2) >= 2) {
-        fillMask(tensor, random);
-    } else if (isInteger(type) && nameHas(value.name, "position")) {
-        fillPositions(tensor, limit);
+        return tensor;
+    }
+    const InputUses uses = findUses(graph_, input, [&]() -> const GraphTypes& {
+        if (!types_) types_ = inferWithShapes(graph_, shapes_);
+        return *types_;
+    });
+    // Positions such as masked_lm_positions index a longer axis than a mask could.
+    if (nameHas(value.name, {"mask"}) && !nameHas(value.name, {"position", "index", "indices"}) &&
+        (!uses.valid || (uses.valid->low == 0 && uses.valid->high >= 1))) {
+        fillMask(tensor, value.name, uses.meaning, random);
+    } else if (type == ElementType::Bool && tensor.size() == 1) {
+        // True enters a loop, and picks the branch that reads the cache.
+        tensor.set(0, uses.meaning == Meaning::Training || nameHas(value.name, {"training"}) ? 0 : 1);
+    } else if (isInteger(type) || (isFloat(type) && uses.valid)) {
+        fillWhole(tensor, input, uses, random);
+    } else if (uses.meaning == Meaning::Scales) {
+        for (std::size_t axis = 0; axis < tensor.size(); ++axis) tensor.set(axis, axis < 2 ? 1 : 2);
     } else {
-        fillUniform(tensor, limit ? ValueRange{0, double(*limit - 1)} : usualRange(type), random);
+        const bool positive = uses.meaning == Meaning::Positive ||
+                              (tensor.rank() < 2 && nameHas(value.name, {"scale", "speed", "temperature", "sigma"}));
+        fillUniform(tensor, positive && isFloat(type) ? ValueRange{0.5, 1.5} : usualRange(type), random);
     }
     return tensor;
 }
 
-/// The smallest axis that the input's elements index, following them through ops that only move them.
-std::optional<std::int64_t> InputGenerator::indexLimit(ValueId input) {
-    std::optional<std::int64_t> limit;
-    std::set<ValueId> seen;
-    std::vector<ValueId> pending = {input};
-    const auto follow = [&](const Node& node, ValueId value) {
-        const Function* function = graph_.calledFunction(node);
-        for (std::size_t operand = 0; operand < node.inputs.size(); ++operand) {
-            if (node.inputs[operand] != value) continue;
-            if (function != nullptr && operand < graph_[function->body].inputs.size()) {
-                pending.push_back(graph_[function->body].inputs[operand]);
-            } else if (passesOn(node, operand)) {
-                pending.insert(pending.end(), node.outputs.begin(), node.outputs.end());
-            } else if (const std::optional<std::int64_t> extent = extentIndexed(node, operand)) {
-                limit = std::min(limit.value_or(*extent), *extent);
-            }
-        }
-    };
-    while (!pending.empty()) {
-        const ValueId value = pending.back();
-        pending.pop_back();
-        if (!value || !seen.insert(value).second) continue;
-        for (const NodeId reader : graph_[value].consumers) follow(graph_[reader], value);
+void InputGenerator::fillWhole(Tensor& tensor, ValueId input, const InputUses& uses, Random& random) const {
+    const std::string& name = graph_[input].name;
+    const std::int64_t past = sizeOf(sequence_.past);
+    const bool perRow = tensor.rank() < 2 || rowLength(tensor) == 1;
+    if (uses.meaning == Meaning::LastIndex || uses.meaning == Meaning::TotalLength) {
+        const std::int64_t total = past + (sequence_.tokens.input ? sizeOf(sequence_.tokens) : paddedLength(input));
+        fillCounting(tensor, uses.meaning == Meaning::LastIndex ? total - 1 : total, 1, {});
+    } else if (uses.meaning == Meaning::NewShape) {
+        fillShape(tensor, uses.reshaped);
+    } else if (nameHas(name, {"position", "pos_id", "input_pos"})) {
+        fillCounting(tensor, past, rowLength(tensor), uses.valid);
+    } else if (perRow && sequence_.past.input && nameHas(name, {"past", "cache", "offset", "start_pos"})) {
+        fillCounting(tensor, past, 1, uses.valid);
+    } else if (uses.meaning == Meaning::Targets) {
+        fillCounting(tensor, 0, tensor.size(), uses.valid);
+    } else if (uses.meaning == Meaning::Count) {
+        // Enough for a first, a middle and a last.
+        tensor = Tensor::filled(tensor.type(), tensor.shape(),
+                                uses.valid ? std::clamp(3.0, uses.valid->low, uses.valid->high) : 3);
+    } else if (uses.meaning == Meaning::Lengths && uses.valid) {
+        fillLengths(tensor, *uses.valid, random);
+    } else if (perRow && (nameHas(name, {"length", "lens"}) || name.ends_with("len")) && paddedLength(input) > 0) {
+        const auto padded = static_cast<double>(paddedLength(input));
+        fillLengths(tensor, {1, uses.valid ? std::min(padded, uses.valid->high) : padded}, random);
+    } else {
+        fillUniform(tensor, uses.valid.value_or(usualRange(tensor.type())), random, true);
     }
-    return limit;
 }
 
-/// The size of the axis that an operand of `node` indexes, if it indexes one.
-std::optional<std::int64_t> InputGenerator::extentIndexed(const Node& node, std::size_t operand) {
-    std::size_t table = 0;
-    std::int64_t axis = 0;
-    if (node.op == "EmbedLayerNormalization" && operand < 2) {
-        table = operand == 0 ? 2 : 4;
-    } else if (operand == 1 && (node.op == "Gather" || node.op == "GatherElements" || node.op == "ScatterElements")) {
-        const Attribute* stated = node.attributes.find("axis");
-        if (stated != nullptr && stated->kind() == AttributeKind::Int) axis = stated->asInt();
-    } else {
-        return std::nullopt;
+std::int64_t InputGenerator::sizeOf(InputAxis axis) const {
+    const auto shape = shapes_.find(axis.input);
+    return shape != shapes_.end() && axis.axis < shape->second.size() ? shape->second[axis.axis] : 0;
+}
+
+/// The time axis of the input that `lengths` describes: the one whose name it extends, else the first with such an
+/// axis.
+std::int64_t InputGenerator::paddedLength(ValueId lengths) const {
+    std::int64_t found = 0;
+    for (const auto& [input, shape] : shapes_) {
+        const Value& value = graph_[input];
+        if (input == lengths || shape.size() < 2) continue;
+        std::size_t time = 1;
+        for (std::size_t axis = 1; value.declared.dims && axis < shape.size(); ++axis) {
+            const Dim& dim = (*value.declared.dims)[axis];
+            if (!dim.isConstant()) time = nameHas(toString(dim), {"batch"}) ? 0 : axis;
+        }
+        if (graph_[lengths].name.starts_with(value.name)) return shape[time];
+        if (found == 0) found = shape[time];
     }
-    if (table >= node.inputs.size() || !node.inputs[table]) return std::nullopt;
-    if (!types_) types_ = inferWithShapes(graph_, shapes_);
-    const std::optional<Dims>& dims = (*types_)[node.inputs[table]].dims;
-    if (!dims || axis < -std::ssize(*dims) || axis >= std::ssize(*dims)) return std::nullopt;
-    const Dim& extent = (*dims)[axis < 0 ? axis + std::ssize(*dims) : axis];
-    return extent.isConstant() && extent.value() > 0 ? std::optional(extent.value()) : std::nullopt;
+    return found;
 }
 
 }  // namespace opscope
