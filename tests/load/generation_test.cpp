@@ -39,7 +39,7 @@ TEST_F(Generated, AMaskCoversCacheAndTokensHoweverItsLengthIsLabelled) {
         graph = Graph();
         addDecoder(label);
         EXPECT_EQ(fed({}, 1).shape(), (Shape{2, fed({}, 0).shape()[1] + fed({}, 3).shape()[2]}));
-        EXPECT_GT(fed({}, 3).shape()[2], 1);
+        EXPECT_GT(fed({}, 3).shape()[2], 2);
         EXPECT_EQ(fed({.dims = {"sequence=3", "past=6"}}, 1).shape(), (Shape{2, 9}));
         EXPECT_EQ(fed({.shapes = {"input_ids:[1,4]", "attention_mask:[1,4]"}}, 3).shape(), (Shape{1, 2, 0, 8}));
     }
@@ -53,7 +53,7 @@ TEST_F(Generated, AShortMaskThatIsGivenIsSplitBetweenCacheAndTokens) {
 
 TEST_F(Generated, PositionsContinueFromTheCache) {
     addDecoder("total");
-    EXPECT_EQ(fed({.dims = {"sequence=2", "past=6"}}, 2).toInts(), (Ints{6, 7, 6, 7}));
+    EXPECT_EQ(fed({.dims = {"batch=2", "sequence=2", "past=6"}}, 2).toInts(), (Ints{6, 7, 6, 7}));
 }
 
 TEST_F(Generated, AMaskWithUnnamedDimensionsMatchesItsTokens) {
@@ -89,6 +89,12 @@ TEST_F(Generated, ImpossibleSizesNameTheInputsAndFlags) {
     apply("Reshape", {x, weight(i64({7}))});
     EXPECT_TRUE(contains(refusal({}), "of input 'x'"));
     EXPECT_TRUE(contains(refusal({}), "--dim n=SIZE"));
+}
+
+TEST_F(Generated, AGivenSizeThatANodeRejectsIsNamed) {
+    pool(add("x", {"batch", "1", "samples"}), {10});
+    EXPECT_TRUE(contains(prepare({.dims = {"samples=4"}}).warnings.at(0).cause, "samples=4 in --dim"));
+    EXPECT_TRUE(prepare({.dims = {"samples=10"}}).warnings.empty());
 }
 
 TEST_F(Generated, IndicesAllowForConstantOffsetsAndFactors) {

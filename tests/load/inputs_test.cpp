@@ -1,6 +1,5 @@
 #include <algorithm>
 
-
 #include "inputs_fixture.h"
 
 namespace opscope::test {

@@ -7,6 +7,7 @@
 #include <opscope/eval/expansion.h>
 #include <opscope/eval/op_call.h>
 #include <opscope/ops/bound_context.h>
+#include <opscope/ops/elementwise/inference.h>
 #include <opscope/ops/kernel_context.h>
 
 namespace opscope {
@@ -141,7 +142,8 @@ void fold(Inference& context, BlockCaller& caller) {
             operands[position] = Tensor::wrap(type.element, *type.fixedShape(), nullptr);
         } else if (symbolic && op.moves.contains(position)) {
             Ints handles;
-            const std::optional<Dims> elements = context.elements(position);
+            const std::optional<Dims> elements =
+                isFloat(type.element) ? elementwise::realSizes(context, position) : context.elements(position);
             if (!elements) return;
             for (const Dim& element : *elements) {
                 handles.push_back(std::ssize(table));

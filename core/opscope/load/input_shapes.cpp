@@ -135,12 +135,14 @@ public:
         for (const ValueId input : wanted) {
             if (!shapes_.contains(input)) declareOpen(input);
         }
-        if (free_.empty()) return shapesFor(sizes_);
+        if (free_.empty() && sizes_.empty()) return shapesFor(sizes_);
 
         InputFacts facts;
         for (const auto& [input, shape] : shapes_) facts.push_back({input, {Type::fixed(elementOf(input), shape)}});
         for (const auto& [input, dims] : open_) facts.push_back({input, {Type::tensor(elementOf(input), dims)}});
         const GraphTypes symbolic = inferTypes(graph_, facts);
+        warnIfGivenAreRejected(symbolic);
+        if (free_.empty()) return shapesFor(sizes_);
         const Sizes sizes = choose(symbolic);
         report_.notes.push_back("chose " + describe(sizes));
         return shapesFor(sizes);
@@ -157,6 +159,10 @@ private:
             if (policy.customary) conditions.insert(conditions.end(), customs_.begin(), customs_.end());
             std::vector<SizeChoice> choices;
             for (const FreeDim& dim : free_) choices.push_back(choiceFor(dim, policy));
+            // The parts come before their sum, so that it is they that are distinct.
+            std::stable_partition(choices.begin(), choices.end(), [&](const SizeChoice& choice) {
+                return customs_.empty() || customs_.front().a.asSymbol() != choice.name;
+            });
             const std::optional<Sizes> sizes = searchSizes(choices, conditions, sizes_);
             if (!sizes || !tried.insert(*sizes).second) continue;
             const std::optional<Diagnostic> rejection = whyRejected(*sizes, symbolic);
@@ -169,6 +175,23 @@ private:
         }
         if (doubtful) return *doubtful;
         refuse(firstRejection.value_or(Diagnostic{.cause = "no sizes add up to the shapes that are given"}));
+    }
+
+    /// The run will stop at that node, whose error cannot know that the sizes were the user's.
+    void warnIfGivenAreRejected(const GraphTypes& types) {
+        const auto outer = [&](const Diagnostic& error) { return !inSubgraph(error); };
+        if (sizes_.empty() || std::none_of(types.errors.begin(), types.errors.end(), outer)) return;
+        if (!inferTypes(graph_).errors.empty()) return;
+        report_.warnings.push_back({.cause = "the model does not accept " + describeGiven(),
+                                    .remedy = "give other sizes, or leave them out to have them chosen"});
+    }
+
+    std::string describeGiven() const {
+        std::vector<std::string> given;
+        for (const auto& [name, source] : sources_) {
+            given.push_back(fmt::format("{}={} {}", printable(name), sizes_.at(name), source));
+        }
+        return listOf(given);
     }
 
     bool inSubgraph(const Diagnostic& error) const {
@@ -191,12 +214,14 @@ private:
             if (!dim.name.ends_with(']')) dimFlag += " " + shellWord(printable(dim.name) + "=SIZE");
         }
         if (dimFlag.empty() && shapeFlags.empty()) shapeFlags = " " + shapeFlag(open_.begin()->first);
+        std::vector<std::string> notes = {why.cause};
+        if (!sources_.empty()) notes.push_back("the fault may lie with " + describeGiven());
         throw Error(
             {.cause = fmt::format("found no sizes for the dynamic dimensions of input{} {} that the model accepts",
                                   inputs.size() == 1 ? "" : "s", listOf(inputs)),
              .place = why.place,
              .remedy = "set them with" + (dimFlag.empty() ? "" : " --dim" + dimFlag) + shapeFlags,
-             .notes = {why.cause},
+             .notes = notes,
              .node = why.node});
     }
 

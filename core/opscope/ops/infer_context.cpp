@@ -53,6 +53,7 @@ std::optional<Ints> InferContext::ints(std::size_t position) const {
 
 std::optional<Dims> InferContext::elements(std::size_t position) const {
     const Fact& operand = fact(position);
+    if (isFloat(operand.type.element)) return std::nullopt;  // Its elements are in other units: see realSizes().
     if (operand.elements) return operand.elements;
     const std::optional<Shape> shape = operand.type.fixedShape();
     const bool integral = isInteger(operand.type.element) || operand.type.element == ElementType::Bool;
@@ -152,7 +153,7 @@ void InferContext::setElements(std::size_t position, Dims elements) {
     Fact& result = outputs_[position];
     const std::optional<Shape> shape = result.type.fixedShape();
     if (!shape || elementCount(*shape) != elements.size() || result.type.element == ElementType::Undefined) return;
-    if (const std::optional<Shape> values = toShape(elements)) {
+    if (const std::optional<Shape> values = toShape(elements); values && !isFloat(result.type.element)) {
         result.constant = Tensor::fromInts(result.type.element, *shape, *values);
     } else if (!std::all_of(elements.begin(), elements.end(), [](const Dim& dim) { return dim.isUnknown(); })) {
         result.elements = std::move(elements);

@@ -1,6 +1,7 @@
 // A symbolic size is kept as a sum of terms in a canonical order, so that equal polynomials are written alike.
 // A factor is a name, or an operation that does not simplify (a quotient, minimum or maximum) on two other sizes.
 #include <algorithm>
+#include <numeric>
 
 #include <opscope/tensor/dim.h>
 
@@ -94,9 +95,9 @@ bool applies(const Dim& dim, Operation operation, const Dim& operand) {
     return factor.operation == operation && (factor.left == operand || factor.right == operand);
 }
 
-/// Whether it is at least zero whenever its names are.
-bool neverNegative(const Dim& dim) {
-    if (!dim.isSymbolic()) return dim.isConstant() && dim.value() >= 0;
+bool neverNegative(const Dim& dim);
+
+bool noTermIsNegative(const Dim& dim) {
     for (const Term& term : DimAlgebra::termsOf(dim)) {
         if (term.coefficient < 0) return false;
         for (const Factor& factor : term.factors) {
@@ -106,6 +107,43 @@ bool neverNegative(const Dim& dim) {
         }
     }
     return true;
+}
+
+/// Whether it is at least zero whenever its names are.
+bool neverNegative(const Dim& dim) {
+    if (!dim.isSymbolic()) return dim.isConstant() && dim.value() >= 0;
+    if (noTermIsNegative(dim)) return true;
+    for (const Term& term : DimAlgebra::termsOf(dim)) {
+        if (term.factors.size() != 1 || term.factors[0].operation != Operation::Quotient) continue;
+        const Dim& x = term.factors[0].left;
+        const Dim& k = term.factors[0].right;
+        if (!k.isConstant() || k.value() < 0) continue;
+        // k*(x/k) lies in [x-k+1, x], which bounds k*dim from below. A whole number above -1 is not negative.
+        const Dim least =
+            (dim - DimAlgebra::sum({term})) * k + (term.coefficient > 0 ? x - k + 1 : x) * term.coefficient;
+        return neverNegative(least + k - 1);
+    }
+    return false;
+}
+
+/// `a / divisor` by way of a simpler dividend, if there is one. `a` is symbolic and the divisor positive.
+std::optional<Dim> reducedQuotient(const Dim& a, std::int64_t divisor) {
+    std::vector<Term> terms = DimAlgebra::termsOf(a);
+    std::int64_t common = divisor;
+    bool falls = true;
+    for (const Term& term : terms) {
+        if (term.factors.empty()) continue;
+        if (term.coefficient % divisor == 0) {
+            return DimAlgebra::sum({{term.coefficient / divisor, term.factors}}) +
+                   floorDiv(a - DimAlgebra::sum({term}), divisor);
+        }
+        common = std::gcd(common, term.coefficient);
+        falls = falls && term.coefficient < 0;
+    }
+    if (falls) return 0 - floorDiv(Dim(divisor - 1) - a, divisor);
+    if (common == 1) return std::nullopt;
+    for (Term& term : terms) term.coefficient = floorQuotient(term.coefficient, common);
+    return floorDiv(DimAlgebra::sum(std::move(terms)), divisor / common);
 }
 
 /// `a / b` where b divides a with no remainder; else unknown. Each round cancels one term of highest degree.
@@ -241,11 +279,12 @@ Dim floorDiv(const Dim& a, const Dim& b) {
     if (Dim exact = exactQuotient(a, b); !exact.isUnknown()) return exact;
     if (!b.isConstant() || b.value_ < 0) return unsimplified(Operation::Quotient, a, b);
 
+    if (const std::optional<Dim> reduced = reducedQuotient(a, b.value_)) return *reduced;
+
     // Whole multiples of the divisor move outside, which leaves a constant term in [0, b).
     const std::int64_t whole = floorQuotient(a.value_, b.value_);
     const Dim variable = a - a.value_;
     const Dim remainder = Dim(a.value_) - Dim(whole) * b;
-    if (const Dim exact = exactQuotient(variable, b); !exact.isUnknown()) return exact + whole;
     if (variable.isUnknown()) return {};
     const Term& term = variable.terms_->list.front();
     const Factor& inner = term.factors.front();
@@ -272,8 +311,11 @@ Dim maxDim(const Dim& a, const Dim& b) {
 
 std::string toString(const Dim& dim) {
     if (!dim.terms_) return dim.known_ ? std::to_string(dim.value_) : "?";
+    std::vector<Term> terms = DimAlgebra::termsOf(dim);
+    const auto positive = std::find_if(terms.begin(), terms.end(), [](const Term& t) { return t.coefficient > 0; });
+    if (positive != terms.end()) std::rotate(terms.begin(), positive, positive + 1);  // "w-n" rather than "-n+w".
     std::string text;
-    for (const Term& term : DimAlgebra::termsOf(dim)) {
+    for (const Term& term : terms) {
         std::string digits = std::to_string(term.coefficient);
         text += term.coefficient < 0 ? "-" : text.empty() ? "" : "+";
         if (term.coefficient < 0) digits.erase(0, 1);

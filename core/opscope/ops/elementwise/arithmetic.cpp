@@ -59,11 +59,7 @@ struct Divide {
         }
         return a / b;
     }
-    static Dim size(const Dim& a, const Dim& b) {
-        if (b.is(0)) return {};
-        const Dim quotient = floorDiv(a, b);
-        return dividesAsSizes(a, b) || provablyEqual(quotient * b, a) ? quotient : Dim();
-    }
+    static Dim size(const Dim& a, const Dim& b) { return dividesAsSizes(a, b) ? floorDiv(a, b) : dividedExactly(a, b); }
 
     // Often a product with an approximate reciprocal.
     static double scale(double /*a*/, double /*b*/, double y) { return 6 * std::abs(y); }
@@ -82,7 +78,9 @@ struct Remainder {
         }
         return !LikeC && rest != 0 && (rest > 0) != (b > 0) ? rest + b : rest;
     }
-    static Dim size(const Dim& a, const Dim& b) { return dividesAsSizes(a, b) ? a - floorDiv(a, b) * b : Dim(); }
+    static Dim size(const Dim& a, const Dim& b) {
+        return !LikeC || dividesAsSizes(a, b) ? a - floorDiv(a, b) * b : Dim();
+    }
 };
 
 struct LeakySlope {
@@ -112,6 +110,11 @@ void inferArithmetic(InferContext& context) {
     inferBroadcast(context, context.commonElementType({0, 1}));
     followSizes(context, [](std::span<const Dim> x) {
         return x[0].isConstant() && x[1].isConstant() ? Dim(Op()(x[0].value(), x[1].value())) : Op::size(x[0], x[1]);
+    });
+    followRealSizes(context, [](std::span<const Dim> x) {
+        if constexpr (std::is_same_v<Op, Multiply>) return dividedExactly(x[0] * x[1], kRealUnit);
+        if constexpr (std::is_same_v<Op, Divide>) return dividedExactly(x[0] * kRealUnit, x[1]);
+        return Op::size(x[0], x[1]);
     });
 }
 

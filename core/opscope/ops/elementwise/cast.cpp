@@ -106,6 +106,7 @@ void inferCastTo(InferContext& context, ElementType target) {
         if (target != ElementType::Bool) return x[0];
         return x[0].isConstant() ? Dim(x[0].is(0) ? 0 : 1) : Dim();
     });
+    followRealSizes(context, [](std::span<const Dim> x) { return x[0]; });
 }
 
 void inferCast(InferContext& context) {

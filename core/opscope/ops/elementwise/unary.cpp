@@ -251,6 +251,11 @@ void inferUnary(InferContext& context) {
     settingsOf(context);
     inferSameShape(context, context.elementType(0));
     if (op.sizeFormula != nullptr) followSizes(context, [&](std::span<const Dim> x) { return op.sizeFormula(x[0]); });
+    if (const std::string& name = context.definition().name; name == "Floor" || name == "Ceil") {
+        followRealSizes(context, [&](std::span<const Dim> x) {
+            return (name == "Floor" ? floorDiv(x[0], kRealUnit) : ceilDiv(x[0], kRealUnit)) * kRealUnit;
+        });
+    }
 }
 
 void runUnary(KernelContext& context) {

@@ -63,6 +63,9 @@ Dim slicedSize(const Dim& size, const Dim& start, const Dim& end, const Dim& ste
             end.isConstant() && end.value() <= -kFar && (start.is(-1) || provablyEqual(positionOf(start, size), size));
         return whole ? ceilDiv(size, 0 - step) : Dim();
     }
+    if (start.isConstant() && end.isConstant() && start.value() > 0 && end.value() < 0) {
+        return ceilDiv(maxDim(size + end - start, 0), step);
+    }
     const Dim first = positionOf(start, size);
     const Dim last = positionOf(end, size);
     const bool ordered = first.is(0) || provablyEqual(last, size);

@@ -7,6 +7,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
 #include <opscope/ops/bound_context.h>
+#include <opscope/ops/elementwise/inference.h>
 #include <opscope/ops/movement/assembly.h>
 #include <opscope/ops/movement/groups.h>
 #include <opscope/ops/movement/lists.h>
@@ -131,7 +132,8 @@ void inferRange(InferContext& context) {
             fail(fmt::format("operand {} has the shape {}", k, toString(context.dims(k))),
                  "start, limit and delta must be scalars");
         }
-        const std::optional<Dims> elements = isInteger(element) ? context.elements(k) : std::nullopt;
+        const std::optional<Dims> elements =
+            isInteger(element) ? context.elements(k) : elementwise::realSizes(context, k);
         scalars.push_back(elements ? elements->front() : Dim());
     }
     const Tensor delta = context.constant(2);
