@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "../reduce/bound_checks.h"
 
 namespace opscope::test {
@@ -36,6 +38,26 @@ TEST(Attention, CausalQueriesSeeThePast) {
     EXPECT_TRUE(gives(results[0].tensor, 20, 20));
     EXPECT_TRUE(same(results[1].tensor, f32({1, 1, 4, 1}, {7, 1, 2, 3})));
     EXPECT_TRUE(same(results[2].tensor, f32({1, 1, 4, 1}, {30, 10, 20, 60})));
+}
+
+TEST(Attention, HiddenKeysLeaveTheBoundTight) {
+    const Tensor mask = f32({3}, {0, 0, -std::numeric_limits<double>::infinity()});
+    EXPECT_TRUE(separates(Op{"Attention"}.runBounded({kTwoQueries, kKeys, kValues, mask}), {15, 15}));
+    EXPECT_TRUE(separates(Op{"Attention", {{"is_causal", 1}}}.runBounded({kTwoQueries, kKeys, kValues}), {10, 15}));
+}
+
+TEST(Attention, HalfPrecisionScoresDoNotOverflow) {
+    const auto half = [](const std::vector<double>& values) {
+        return tensorOf(ElementType::Float16, {1, 1, std::ssize(values), 1}, values);
+    };
+    EXPECT_TRUE(same(Op{"Attention"}.run({half({300}), half({300, 400}), half({1, 2})}), half({2})));
+}
+
+TEST(Attention, TakesAnEmptyPastOrBatch) {
+    const Tensor none = iota({1, 1, 0, 1});
+    EXPECT_TRUE(gives(Op{"Attention", {{"is_causal", 1}}}.run({kTwoQueries, kKeys, kValues, {}, none, none}), 10, 15));
+    const Tensor empty = iota({0, 3, 4});
+    EXPECT_TRUE(same(Op{"Attention", {{"q_num_heads", 2}, {"kv_num_heads", 2}}}.run({empty, empty, empty}), empty));
 }
 
 TEST(Attention, NeighbouringQueryHeadsShareAKeyHead) {

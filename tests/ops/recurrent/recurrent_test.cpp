@@ -31,6 +31,12 @@ TEST(Recurrent, ALongSequenceKeepsItsState) {
     EXPECT_EQ(y.get(0), 599 * 300);
 }
 
+TEST(Recurrent, AnEmptySequenceEndsInZeros) {
+    const std::vector<Datum> y = linear("RNN", 1, {}, 2).runAll({iota({0, 1, 1}), kOne, kOne, {}, {}, kOne});
+    EXPECT_TRUE(same(y[0].tensor, iota({0, 1, 1, 1})));
+    EXPECT_TRUE(same(y[1].tensor, f32({1, 1, 1}, {0})));
+}
+
 TEST(Recurrent, OnlyActivationsThatTakeAParameterUseOne) {
     const Tensor ones = f32({2, 1, 1}, {1, 1});
     const Op op{"RNN",
