@@ -46,6 +46,14 @@ TEST(AffineGrid, ListsTheLastAxisFirst) {
     EXPECT_EQ(Op{"AffineGrid"}.infer({typed("n,3,4"), sizes("n,c,d,h,w")}), "float32[n, d, h, w, 3]");
 }
 
+TEST(AffineGrid, AdmitsAnyPlaceForALoneAlignedPixel) {
+    const Op op{"AffineGrid", {{"align_corners", 1}}};
+    const Datum grid = op.runBounded({f32({1, 2, 3}, {1, 0, 0, 0, 1, 0}), i64({1, 1, 1, 2})});
+    EXPECT_TRUE(same(grid.tensor, f32({1, 1, 2, 2}, {-1, 0, 1, 0})));
+    EXPECT_TRUE(admits(grid, {-1, -1, 1, -1}));
+    EXPECT_FALSE(admits(grid, {-0.999F, 0, 1, 0}));
+}
+
 TEST(RoiAlign, ShiftsByHalfAPixelFromVersion16) {
     const std::vector<Datum> operands{iota({1, 1, 4, 4}), f32({1, 4}, {1, 1, 3, 2}), i64({0})};
     EXPECT_TRUE(separates(Op{"RoiAlign", {}, 10}.runBounded(operands), {8}));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -169,16 +170,20 @@ void computeTransforms(KernelContext& context) {
 }
 
 /// Each result is a sum of its lane's samples times factors of magnitude 1, and a fast transform mixes them all.
+/// A length that is no power of two may go through a chirp, whose angles reach πn and are rounded like any number.
+/// That turns each term a little, at random, and the result as a whole.
 void boundTransforms(BoundContext& context) {
     const Tensor& y = context.output(0);
     const Transforms all(context, y.shape());
     if (!context.exact(all.windowed ? Operands{1, 3} : Operands{1, 2, 3})) return context.setUnbounded();
     const auto at = [](const Tensor& bounds, std::size_t i) { return bounds ? bounds.get(i) : 0; };
+    const double turn = std::has_single_bit(all.length) ? 0 : 8 * context.unit() * static_cast<double>(all.length);
     const double weight = all.scale() * (all.toReal() ? 2 : 1);
     Tensor bound = Tensor::uninitialised(ElementType::Float64, y.shape());
     parallelFor(all.count, grainFor(16 * all.length), [&](std::size_t first, std::size_t last) {
         for (std::size_t lane = first; lane < last; ++lane) {
             double magnitude = 0;
+            double squares = 0;
             double carried = 0;
             for (std::size_t i = 0; i < all.taken * all.parts; ++i) {
                 const std::size_t k = i / all.parts;
@@ -186,13 +191,17 @@ void boundTransforms(BoundContext& context) {
                 const double x = std::abs(context.input(0).get(position));
                 const double dx = at(context.inputBound(0), position);
                 const double w = all.windowed ? std::abs(context.input(2).get(k)) : 1;
-                magnitude += weight * x * w;
+                const double term = weight * x * w;
+                magnitude += term;
+                squares += term * term;
                 carried += weight * (dx * w + (x + dx) * at(context.inputBound(2), k));
             }
             for (std::size_t i = 0; i < all.bins * all.resultParts; ++i) {
-                const std::size_t position = all.target(lane, i / all.resultParts) + i % all.resultParts;
+                const std::size_t real = all.target(lane, i / all.resultParts);
+                const std::size_t position = real + i % all.resultParts;
+                const double size = std::hypot(y.get(real), all.toReal() ? 0 : y.get(real + 1));
                 bound.mutableAs<double>()[position] =
-                    carried +
+                    carried + turn * (std::sqrt(squares) + size) +
                     summationError(context.unit(), magnitude, static_cast<double>(all.length), y.get(position));
             }
         }

@@ -181,14 +181,17 @@ void computeAffineGrid(KernelContext& context) {
 }
 
 /// Positions are stepped off from -1, so even one near zero has the rounding error of 1.
+/// A lone pixel cannot be aligned with both corners: PyTorch puts it at 0, as we do, and ONNX Runtime at one end.
 void boundAffineGrid(BoundContext& context) {
     if (!context.exact({1})) return context.setUnbounded();
     const Tensor& theta = context.input(0);
     const std::size_t axes = theta.shape()[1];
     std::vector<double> rows(theta.size() / (axes + 1));
     for (std::size_t i = 0; i < theta.size(); ++i) {
-        rows[i / (axes + 1)] +=
-            kRoundoffsPerTerm * context.unit() * std::abs(theta.get(i)) + boundAt(context.inputBound(0), i);
+        const std::size_t column = i % (axes + 1);
+        const bool lone = alignsCorners(context) && column < axes && context.output(0).shape()[axes - column] == 1;
+        rows[i / (axes + 1)] += (kRoundoffsPerTerm * context.unit() + (lone ? 1 : 0)) * std::abs(theta.get(i)) +
+                                boundAt(context.inputBound(0), i);
     }
     Tensor bound = Tensor::uninitialised(ElementType::Float64, context.output(0).shape());
     const std::size_t perImage = bound.size() / theta.shape()[0];
