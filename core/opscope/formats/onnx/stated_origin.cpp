@@ -14,15 +14,16 @@ constexpr const char* kInferred = "opscope.inferred";
 using Row = std::vector<std::string>;
 
 /// Rows are given innermost first, and written outermost first.
-std::string formatRows(const std::vector<Row>& rows) {
+std::string formatRows(std::vector<Row> rows) {
+    std::reverse(rows.begin(), rows.end());
     std::string text;
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-        for (const std::string& field : *row) {
+    for (const Row& row : rows) {
+        for (const std::string& field : row) {
             for (const char c : field) {
                 if (c == '\\' || c == '\t' || c == '\n') text += '\\';
                 text += c == '\t' ? 't' : c == '\n' ? 'n' : c;
             }
-            text += &field == &row->back() ? '\n' : '\t';
+            text += &field == &row.back() ? '\n' : '\t';
         }
     }
     return text;
@@ -71,12 +72,12 @@ void stateOrigin(const Provenance& provenance, const Origin& origin, Annotations
     for (ScopeId id = origin.scope; id != 0; id = provenance.scope(id).parent) {
         scopes.push_back({provenance.text(provenance.scope(id).name), provenance.text(provenance.scope(id).kind)});
     }
-    annotations.properties.push_back({kScope, formatRows(scopes)});
+    annotations.properties.push_back({kScope, formatRows(std::move(scopes))});
     std::vector<Row> frames;
     for (const SourceLocation& frame : provenance.stack(origin.stack)) {
         frames.push_back({frame.file, std::to_string(frame.line), frame.function, frame.text});
     }
-    if (!frames.empty()) annotations.properties.push_back({kStack, formatRows(frames)});
+    if (!frames.empty()) annotations.properties.push_back({kStack, formatRows(std::move(frames))});
     if (origin.inferred) annotations.properties.push_back({kInferred, "true"});
 }
 
