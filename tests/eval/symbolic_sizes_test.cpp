@@ -44,6 +44,8 @@ TEST(SymbolicSizes, PaddingToAMultipleGivesThatMultiple) {
 
 TEST(SymbolicSizes, SlicesOfAnAxisAreWrittenPlainly) {
     const Op slice{"Slice"};
+    EXPECT_EQ(slice.infer({typed("n*2-1"), named("n-1"), named("n*2-1")}), "float32[n]");
+    EXPECT_EQ(slice.infer({typed("n-5"), known(i64({0})), named("n-5")}), "float32[n-5]");
     EXPECT_EQ(slice.infer({typed("h"), known(i64({0})), through({"Div"}, {named("h"), known(i64({2}))})}),
               "float32[h/2]");
     EXPECT_EQ(slice.infer({typed("h"), known(i64({2})), known(i64({-2}))}), "float32[max(0,h-4)]");

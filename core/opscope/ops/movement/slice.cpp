@@ -44,6 +44,12 @@ constexpr std::int64_t kFar = std::numeric_limits<std::int32_t>::max();
 /// Where an index falls in [0, size].
 /// A named size is taken to be at least 1 here, so that x[1:] has size n-1, not n-min(1,n).
 Dim positionOf(const Dim& index, const Dim& size) {
+    if (index.is(0) || provablyEqual(index, size)) return index;
+    const auto notNegative = [](const Dim& dim) {
+        return provablyAtLeast(dim.substitute([](const std::string& name) { return Dim::symbol(name) + 1; }), 0);
+    };
+    if (index.isSymbolic() && !provablyAtLeast(index, 0) && notNegative(index) && notNegative(size - index))
+        return index;
     if (size.isSymbolic() && index.is(1)) return 1;
     if (size.isSymbolic() && index.is(-1)) return size - 1;
     if (index.isConstant() && index.value() >= kFar) return size;
