@@ -107,7 +107,7 @@ void followRealSizes(InferContext& context, FunctionRef<Dim(std::span<const Dim>
     if (!context.fact(0).elements && !context.fact(1).elements) return;
     const auto read = [&](std::size_t k) { return realSizes(context, k); };
     follow(context, read, [&](std::span<const Dim> operands) {
-        const Dim parts = exactInFloat(formula(operands));
+        Dim parts = exactInFloat(formula(operands));
         if (real) return parts;
         return provablyAtLeast(parts, 0) ? floorDiv(parts, kRealUnit) : dividedExactly(parts, kRealUnit);
     });
