@@ -141,7 +141,8 @@ TEST_F(Commands, TheManualsOpTableIsTheRegistrys) {
 }
 
 TEST_F(Commands, AModelLaidOutForOneMachineSaysHowToSaveItAgain) {
-    writeFile(folder.file("blocked.onnx"), serializeOnnx(Op{"com.microsoft.nchwc::Conv", {}, 1}.graph({typed("1,8,4,4").type})));
+    writeFile(folder.file("blocked.onnx"),
+              serializeOnnx(Op{"com.microsoft.nchwc::Conv", {}, 1}.graph({typed("1,8,4,4").type})));
     EXPECT_EQ(runOpscope({"info", folder.file("blocked.onnx")}).status, 0);
     expectRefusal({"run", folder.file("blocked.onnx")}, "extended optimisation level");
 }

@@ -24,7 +24,8 @@ void expectOutputs(const std::string& folder, const std::string& backend, const 
     ASSERT_EQ(run.status, 0) << run.err;
     const std::vector<NamedTensor> actual = readTensorFile(scratch.file("y.npz"));
     for (const NamedTensor& expected : readTensorFile(folder + "/expected" + suffix)) {
-        const auto found = std::find_if(actual.begin(), actual.end(), [&](const NamedTensor& y) { return y.name == expected.name; });
+        const auto found =
+            std::find_if(actual.begin(), actual.end(), [&](const NamedTensor& y) { return y.name == expected.name; });
         ASSERT_NE(found, actual.end()) << expected.name;
         EXPECT_TRUE(check(found->tensor.load(), expected.tensor.load())) << expected.name << " on " << backend;
     }
@@ -65,8 +66,17 @@ std::string testName(const ::testing::TestParamInfo<std::string>& info) {
 }
 
 // Each list holds the one before it. The int8 models are judged node by node, in tests/conformance.
-const Strings kFloat32{"resnet18-dynamo", "resnet18-torchscript", "resnet18-ort-optimised", "mobilenet-v3", "unet", "bert-dynamic",
-                       "bert-ort-optimised", "gpt2", "llama", "vit", "lstm-tagger"};
+const Strings kFloat32{"resnet18-dynamo",
+                       "resnet18-torchscript",
+                       "resnet18-ort-optimised",
+                       "mobilenet-v3",
+                       "unet",
+                       "bert-dynamic",
+                       "bert-ort-optimised",
+                       "gpt2",
+                       "llama",
+                       "vit",
+                       "lstm-tagger"};
 
 Strings plus(Strings names, const Strings& more) {
     names.insert(names.end(), more.begin(), more.end());
@@ -77,12 +87,14 @@ const Strings kFloat = plus(kFloat32, {"control-flow", "cnn-fp16"});
 
 INSTANTIATE_TEST_SUITE_P(Corpus, Float32Model, ::testing::ValuesIn(kFloat32), testName);
 INSTANTIATE_TEST_SUITE_P(Corpus, FloatModel, ::testing::ValuesIn(kFloat), testName);
-INSTANTIATE_TEST_SUITE_P(Corpus, CorpusModel, ::testing::ValuesIn(plus(kFloat, {"bert-int8-dynamic", "cnn-int8-qdq"})), testName);
+INSTANTIATE_TEST_SUITE_P(Corpus, CorpusModel, ::testing::ValuesIn(plus(kFloat, {"bert-int8-dynamic", "cnn-int8-qdq"})),
+                         testName);
 
 ::testing::AssertionResult isClose(const Tensor& actual, const Tensor& expected, double absolute, double relative) {
     if (!isFloat(expected.type()) || actual.shape() != expected.shape()) return same(actual, expected);
     for (std::size_t i = 0; i < actual.size(); ++i) {
-        if (!(std::abs(actual.get(i) - expected.get(i)) <= absolute + relative * std::abs(expected.get(i)))) return same(actual, expected);
+        if (!(std::abs(actual.get(i) - expected.get(i)) <= absolute + relative * std::abs(expected.get(i))))
+            return same(actual, expected);
     }
     return ::testing::AssertionSuccess();
 }
@@ -108,7 +120,8 @@ TEST(Corpus, EachFieldCaseBehavesAsItSays) {
 
 TEST(Corpus, AWrongKernelLeadsToItsPythonLine) {
     SKIP_WITHOUT_CORPUS();
-    const Finished compared = runOpscope({"compare", corpusPath("models/unet/model.onnx"), "--backend", faultyPlugin()});
+    const Finished compared =
+        runOpscope({"compare", corpusPath("models/unet/model.onnx"), "--backend", faultyPlugin()});
     EXPECT_EQ(compared.status, 1);
     EXPECT_TRUE(contains(compared.out, "Culprit: Sigmoid"));
     EXPECT_TRUE(contains(compared.out, "src/unet.py:"));

@@ -4,5 +4,5 @@ target_link_libraries(opscope-node-tests PRIVATE opscope::opscope)
 
 add_test(NAME conformance.DebianNodeTests
          COMMAND opscope-node-tests /usr/share/libonnx-testdata/data/node
-                 --departures=${CMAKE_CURRENT_SOURCE_DIR}/departures.txt --least=0)
+                 --departures=${CMAKE_CURRENT_SOURCE_DIR}/departures.txt --least=876)
 set_tests_properties(conformance.DebianNodeTests PROPERTIES SKIP_RETURN_CODE 77)

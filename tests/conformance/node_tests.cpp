@@ -42,7 +42,8 @@ std::string difference(const Datum& actual, const Datum& expected, bool random) 
         } else if (formatElement(actual.tensor, i) == formatElement(expected.tensor, i)) {
             continue;
         }
-        return fmt::format("element {} is {}, expected {}", i, formatElement(actual.tensor, i), formatElement(expected.tensor, i));
+        return fmt::format("element {} is {}, expected {}", i, formatElement(actual.tensor, i),
+                           formatElement(expected.tensor, i));
     }
     return {};
 }
@@ -77,8 +78,10 @@ std::string checkDataSet(const Graph& graph, const fs::path& folder, bool random
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         const ValueId output = graph.main().outputs[i];
         const Datum expected = readStored(folder / fmt::format("output_{}.pb", i), graph[output].declared);
-        if (const std::string found = difference(outputs[i], expected, random); !found.empty()) return fmt::format("output {}: {}", i, found);
-        if (contradicts(types[output], typeOf(expected))) return fmt::format("output {} is inferred as {}", i, toString(types[output]));
+        if (const std::string found = difference(outputs[i], expected, random); !found.empty())
+            return fmt::format("output {}: {}", i, found);
+        if (contradicts(types[output], typeOf(expected)))
+            return fmt::format("output {} is inferred as {}", i, toString(types[output]));
     }
     return {};
 }
@@ -137,7 +140,8 @@ int runAll(const std::vector<std::string>& arguments) {
         }
     }
     const auto matchesAny = [](const std::vector<std::string>& globs, const std::string& name) {
-        return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) { return matchesGlob(glob, name); });
+        return std::any_of(globs.begin(), globs.end(),
+                           [&](const std::string& glob) { return matchesGlob(glob, name); });
     };
     std::vector<fs::path> folders{fs::directory_iterator(arguments[0]), fs::directory_iterator()};
     std::sort(folders.begin(), folders.end());
@@ -149,11 +153,12 @@ int runAll(const std::vector<std::string>& arguments) {
         Case outcome = runCase(folder);
         if (outcome.result == "WRONG" && matchesAny(departures, name)) outcome.result = "departs";
         ++(outcome.counted ? counted : others)[outcome.result];
-        if (outcome.result != "pass") fmt::print("{:8}{}{}: {}\n", outcome.result, name, outcome.counted ? "" : " (not counted)", outcome.detail);
+        if (outcome.result != "pass")
+            fmt::print("{:8}{}{}: {}\n", outcome.result, name, outcome.counted ? "" : " (not counted)", outcome.detail);
     }
     const auto report = [](const char* title, std::map<std::string, int>& tally) {
-        fmt::print("{}: {} pass, {} refused, {} depart from the specification, {} wrong\n", title, tally["pass"], tally["refused"],
-                   tally["departs"], tally["WRONG"]);
+        fmt::print("{}: {} pass, {} refused, {} depart from the specification, {} wrong\n", title, tally["pass"],
+                   tally["refused"], tally["departs"], tally["WRONG"]);
     };
     report("Deterministic cases on numeric tensors in the default domain", counted);
     report("Other cases (random ones are checked by type and shape only)", others);

@@ -42,7 +42,8 @@ private:
     }
 
     void grow() {
-        const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(2 * slots_.size(), 16)));
+        const std::vector<Slot> old =
+            std::exchange(slots_, std::vector<Slot>(std::max<std::size_t>(2 * slots_.size(), 16)));
         for (const Slot& slot : old) {
             if (slot.id != 0) probe(slot.hash, [](const Slot&) { return false; }) = slot;
         }
@@ -96,7 +97,8 @@ StringId Provenance::intern(std::string_view text) {
     if (text.empty()) return 0;
     std::deque<std::string>& strings = tables_->strings;
     const auto fresh = static_cast<StringId>(strings.size());
-    const StringId id = tables_->stringIds.findOrAdd(hashText(text), fresh, [&](StringId old) { return strings[old] == text; });
+    const StringId id =
+        tables_->stringIds.findOrAdd(hashText(text), fresh, [&](StringId old) { return strings[old] == text; });
     if (id == fresh) strings.emplace_back(text);
     return id;
 }
