@@ -71,6 +71,11 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     connect(&workspace.jobs(), &JobPool::activityChanged, this, &MainWindow::showActivity);
     connect(&workspace.jobs(), &JobPool::failed, this, &MainWindow::showError);
     connect(pageBar_, &QTabBar::currentChanged, this, &MainWindow::showPage);
+    connect(&workspace, &Workspace::pageRequested, this, &MainWindow::showPage);
+    for (int index = 0; index < std::min(pageBar_->count(), 9); ++index) {
+        addAction(pageBar_->tabText(index), QKeySequence(tr("Ctrl+%1").arg(index + 1)), this,
+                  [this, index] { showPage(index); });
+    }
     showPage(0);
     showActivity();
     if (workspace.document()) showDocument();

@@ -3,6 +3,7 @@
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
+#include "shell/page.h"
 #include "shell/theme.h"
 
 namespace opscope::viewer {
@@ -22,6 +23,15 @@ void Workspace::open(const std::string& path, const std::string& node) {
 }
 
 void Workspace::setDocument(std::shared_ptr<const Document> document, const Selection& selection) {
+    adopt(std::move(document), selection, false);
+}
+
+void Workspace::replaceDocument(std::shared_ptr<const Document> document, const Selection& selection) {
+    adopt(std::move(document), selection, document_ != nullptr);
+}
+
+void Workspace::adopt(std::shared_ptr<const Document> document, const Selection& selection, bool sameModel) {
+    replacedSameModel_ = sameModel;
     document_ = std::move(document);
     selection_ = selection;
     emit documentChanged();
@@ -37,6 +47,10 @@ void Workspace::select(const Selection& selection) {
 void Workspace::reveal(const Selection& selection) {
     select(selection);
     emit revealRequested();
+}
+
+void Workspace::requestPage(std::string_view name) {
+    emit pageRequested(findPage(name));
 }
 
 }  // namespace opscope::viewer

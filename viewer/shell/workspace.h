@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <QObject>
@@ -27,23 +28,38 @@ public:
     const std::shared_ptr<const Document>& document() const { return document_; }
     void setDocument(std::shared_ptr<const Document> document, const Selection& selection);
 
+    /// As setDocument(), for a new version of the current model: a reload, or the result of a run.
+    void replaceDocument(std::shared_ptr<const Document> document, const Selection& selection);
+
+    /// Whether the document came from replaceDocument(), so that pages should keep their view. The file may have
+    /// been edited in between: ids of the earlier document need not be valid, or mean the same, in this one.
+    bool replacedSameModel() const { return replacedSameModel_; }
+
     const Selection& selection() const { return selection_; }
     void select(const Selection& selection);
 
     /// Selects, and asks the pages to bring the selection into view.
     void reveal(const Selection& selection);
 
+    /// Asks the window to show the page with this name in pageKinds(). An unknown name is an Error.
+    void requestPage(std::string_view name);
+
+    const std::vector<std::string>& sourceRoots() const { return sourceRoots_; }
     JobPool& jobs() { return jobs_; }
 
 signals:
     void documentChanged();  ///< The selection is already that of the new document.
     void selectionChanged();
     void revealRequested();
+    void pageRequested(int index);  ///< A position in pageKinds().
 
 private:
+    void adopt(std::shared_ptr<const Document> document, const Selection& selection, bool sameModel);
+
     std::vector<std::string> sourceRoots_;
     std::shared_ptr<const Document> document_;
     Selection selection_;
+    bool replacedSameModel_ = false;
     JobPool jobs_;
     Job opening_{jobs_};
 };
