@@ -6,6 +6,7 @@
 #include <QToolButton>
 
 #include "graph/graph_canvas.h"
+#include "graph/graph_footer.h"
 #include "shell/document.h"
 #include "shell/labels.h"
 #include "shell/theme.h"
@@ -13,8 +14,6 @@
 
 namespace opscope::viewer {
 namespace {
-
-constexpr double kZoomStep = 1.25;
 
 /// Opens the groups around the selection. Returns whether any was closed.
 bool openAround(const Document& document, const Selection& selection, OpenGroups& open) {
@@ -71,37 +70,6 @@ private:
 
 }  // namespace
 
-class Legend final : public QWidget {
-public:
-    using QWidget::QWidget;
-
-    void setColouring(Colouring colouring) {
-        colouring_ = colouring;
-        update();
-    }
-
-protected:
-    void paintEvent(QPaintEvent* /*event*/) override {
-        QPainter painter(this);
-        painter.setRenderHint(QPainter::Antialiasing);
-        const QFont font = textFont(11);
-        double x = 0;
-        for (const LegendEntry& entry : legendOf(colouring_)) {
-            const double radius = entry.swatch.sign.isNull() ? 4 : 7.5;
-            const QRectF label(x + 2 * radius + 5, 0, QFontMetricsF(font).horizontalAdvance(entry.label) + 1, height());
-            if (label.right() > width()) break;
-            paintBadge(painter, {x + radius, height() / 2.0}, radius, entry.swatch);
-            painter.setFont(font);
-            painter.setPen(theme().muted);
-            painter.drawText(label, Qt::AlignVCenter, entry.label);
-            x = label.right() + 13;
-        }
-    }
-
-private:
-    Colouring colouring_ = Colouring::Category;
-};
-
 GraphPage::GraphPage(Workspace& workspace, QWidget* parent)
     : Page(parent), workspace_(workspace), layingOut_(workspace.jobs()), canvas_(new GraphCanvas(this)) {
     setFocusProxy(canvas_);
@@ -110,18 +78,10 @@ GraphPage::GraphPage(Workspace& workspace, QWidget* parent)
     column->setSpacing(0);
     column->addWidget(makeHeader());
     column->addWidget(canvas_, 1);
-    column->addWidget(makeFooter());
 
     addAction(tr("&Open All Groups"), QKeySequence(tr("Ctrl+E")), this, [this] { setAllOpen(true); });
     addAction(tr("&Close All Groups"), QKeySequence(tr("Ctrl+Shift+E")), this, [this] { setAllOpen(false); });
-    byVerdict_ = addAction(tr("Colour by &Verdict"));
-    byVerdict_->setCheckable(true);
-    byVerdict_->setEnabled(false);
-    connect(byVerdict_, &QAction::toggled, this, [this](bool on) {
-        const Colouring colouring = on ? Colouring::Verdict : Colouring::Category;
-        canvas_->setColouring(colouring);
-        legend_->setColouring(colouring);
-    });
+    column->addWidget(new GraphFooter(workspace, *canvas_, this));
 
     connect(canvas_, &GraphCanvas::picked, &workspace, &Workspace::select);
     connect(canvas_, &GraphCanvas::groupToggled, this, &GraphPage::toggleGroup);
@@ -155,39 +115,6 @@ QWidget* GraphPage::makeHeader() {
     return header_;
 }
 
-QWidget* GraphPage::makeFooter() {
-    auto* footer = new QFrame(this);
-    footer->setObjectName("pageFooter");
-    legend_ = new Legend(footer);
-    auto* row = new QHBoxLayout(footer);
-    row->setContentsMargins(14, 3, 6, 3);
-    row->setSpacing(0);
-    row->addWidget(legend_, 1);
-
-    const auto addButton = [&](const QString& text, const QString& face, const QString& keys, auto act) {
-        QAction* action = addAction(text);
-        action->setIconText(face);
-        action->setToolTip(QString(text).remove(u'&'));
-        action->setShortcuts(QKeySequence::listFromString(keys));
-        connect(action, &QAction::triggered, this, act);
-        auto* button = new QToolButton(footer);
-        button->setDefaultAction(action);
-        row->addWidget(button);
-        return action;
-    };
-    const auto zoomBy = [this](double factor) { canvas_->zoomBy(factor, QRectF(canvas_->rect()).center()); };
-    addButton(tr("Zoom O&ut"), tr("−"), "Ctrl+-; Shift+Down", [zoomBy] { zoomBy(1 / kZoomStep); });
-    QAction* actual = addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Shift+Backspace",
-                                [this, zoomBy] { zoomBy(1 / canvas_->zoom()); });
-    addButton(tr("Zoom &In"), tr("+"), "Ctrl++; Ctrl+=; Shift+Up", [zoomBy] { zoomBy(kZoomStep); });
-    addButton(tr("&Fit to Window"), tr("Fit"), "F", [this] { canvas_->fit(); });
-    connect(canvas_, &GraphCanvas::zoomChanged, this, [this, actual] {
-        const double percent = canvas_->zoom() * 100;
-        actual->setIconText(percent < 1 ? tr("<1%") : QString::number(qRound(percent)) + u'%');
-    });
-    return footer;
-}
-
 void GraphPage::showDocument() {
     const Document& document = *workspace_.document();
     headline_->setText(QString::fromStdString(document.finding.headline));
@@ -195,8 +122,6 @@ void GraphPage::showDocument() {
     showFinding_->setVisible(static_cast<bool>(document.finding.node));
     header_->setHidden(document.finding.headline.empty());
     header_->update();
-    byVerdict_->setEnabled(document.compared());
-    byVerdict_->setChecked(document.compared());
     canvas_->setScene(nullptr);
     layOutWith({}, [this] { showStartOrSelection(); });
 }

@@ -12,7 +12,6 @@ class QLabel;
 namespace opscope::viewer {
 
 class GraphCanvas;
-class Legend;
 
 /// The graph, with the document's finding above it and a legend below.
 class GraphPage final : public Page {
@@ -22,7 +21,6 @@ public:
 
 private:
     QWidget* makeHeader();
-    QWidget* makeFooter();
     void showDocument();
     void showStartOrSelection();
     void toggleGroup(GroupId group);
@@ -37,8 +35,6 @@ private:
     Job layingOut_;
     LayoutOptions options_;
     GraphCanvas* canvas_;
-    Legend* legend_ = nullptr;
-    QAction* byVerdict_ = nullptr;
     QWidget* header_ = nullptr;
     QLabel* headline_ = nullptr;
     QLabel* finding_ = nullptr;
