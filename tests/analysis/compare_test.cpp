@@ -41,6 +41,10 @@ TEST(Judge, NonFiniteValuesAndShapesMustAgree) {
     EXPECT_EQ(judge(i64({(1LL << 60) + 1}), i64({1LL << 60})).verdict, Verdict::Fault);
 }
 
+TEST(Judge, ASizeThatRoundingMayDecideIsNoFault) {
+    EXPECT_EQ(judge(i64({0, 1, 2}), within(i64({0, 1}), {INFINITY, INFINITY})).verdict, Verdict::Unchecked);
+}
+
 struct Compared {
     explicit Compared(const RunOptions& options)
         : result(compareBackend(model.graph, model.feeds, options)), summary(summariseComparison(result.trace)) {}

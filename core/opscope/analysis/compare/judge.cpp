@@ -94,9 +94,14 @@ Judgement judge(const Tensor& actual, const Datum& expected) {
     Judgement result{.localError = relativeDifference(actual, expected.tensor), .elements = actual.size()};
     const ElementType type = expected.tensor.type();
     if (actual.shape() != expected.tensor.shape() || actual.type() != type) {
-        result.verdict = Verdict::Fault;
-        result.boundRatio = kInfinity;
-        result.note = fmt::format("it is {}, and should be {}", describe(actual), toString(typeOf(expected)));
+        // Where rounding may decide a loop's trips or a selection's size, nothing is known of any element.
+        const std::span<const double> widths = expected.bound.as<double>();
+        const bool inDoubt = actual.type() == type && actual.rank() == expected.tensor.rank() && !widths.empty() &&
+                             std::all_of(widths.begin(), widths.end(), [](double width) { return width == kInfinity; });
+        result.verdict = inDoubt ? Verdict::Unchecked : Verdict::Fault;
+        result.boundRatio = inDoubt ? 0 : kInfinity;
+        result.note = fmt::format("it is {}, and {} {}", describe(actual),
+                                  inDoubt ? "rounding may explain why the reference gives" : "should be", toString(typeOf(expected)));
         return result;
     }
     if (!isReal(actual)) {
