@@ -47,6 +47,9 @@ struct Group {
     /// Siblings with the same ops in the same order are repeats: this is number `repeatIndex`, from 0, of them.
     std::uint32_t repeatIndex = 0;
     std::uint32_t repeatCount = 1;
+
+    /// A Section that only computes sizes, indices or masks. It is closed by default.
+    bool auxiliary = false;
 };
 
 /// Whether each group is open, by group index. One inside a closed group keeps its state, but is not seen.

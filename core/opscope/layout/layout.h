@@ -23,6 +23,7 @@ inline constexpr double kTitleHeight = 26;  ///< The band at the top of every bo
 inline constexpr double kFontSize = 11;     ///< For all other text.
 inline constexpr double kCharWidth = 6.7;
 inline constexpr double kLineHeight = 15;
+inline constexpr double kSignWidth = 14;  ///< Kept free at the right of the title of a Node that `expands`.
 }  // namespace metrics
 
 using BoxId = Id<struct BoxTag>;
@@ -64,6 +65,10 @@ struct Box {
 
     BoxId parent;             ///< The frame around it, if any.
     std::uint32_t depth = 0;  ///< How many frames are around it.
+
+    /// Whether `node` opens into its expansion: a Node that can, or the Frame that it became. The Nodes in that
+    /// frame have their own text and category, but the same `node`.
+    bool expands = false;
 };
 
 /// Joins two boxes, neither of them a frame, and passes through the borders of any frames between them.
@@ -71,7 +76,7 @@ struct Edge {
     BoxId from;
     BoxId to;
     ValueId value;                 ///< What it carries; the first, if several values join the same two boxes.
-    std::uint32_t valueCount = 1;  ///< How many do.
+    std::uint32_t valueCount = 1;  ///< How many do. Between two ops of an expansion, `value` is none.
 
     /// Cubic Béziers: a start on the border of `from`, then two controls and an end for each curve. The last point
     /// is on the border of `to`, and is reached in the layout's direction: an arrowhead has its tip there.
@@ -91,7 +96,8 @@ struct LayoutOptions {
     bool attributes = true;
     bool weights = true;
     bool names = false;
-    bool graphviz = true;  ///< Without it, every piece takes the linear-time fallback.
+    bool graphviz = true;          ///< Without it, every piece takes the linear-time fallback.
+    std::vector<NodeId> expanded;  ///< Nodes to show as the ops that they expand into. The flat view shows none.
     bool operator==(const LayoutOptions&) const = default;
 };
 
