@@ -1,3 +1,5 @@
+#include "view_command.h"
+
 #include <cerrno>
 #include <cstring>
 
@@ -33,7 +35,7 @@ public:
     }
 
     int run() override {
-        std::vector<std::string> words{programFolder() + "/opscope-viewer"};
+        std::vector<std::string> words;
         const auto pass = [&](const char* flag, const std::string& value) {
             if (!value.empty()) words.push_back(flag + value);
         };
@@ -45,11 +47,7 @@ public:
         words.emplace_back("--");
         pass("", model_);
         pass("", other_);
-        std::vector<char*> pointers(words.size() + 1);
-        for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
-        execv(pointers[0], pointers.data());
-        fail(fmt::format("cannot start the viewer, {}: {}", quote(words[0]), std::strerror(errno)),
-             "install Qt 6 and build with -DOPSCOPE_VIEWER=ON");
+        becomeViewer(std::move(words));
     }
 
 private:
@@ -63,6 +61,15 @@ private:
 };
 
 }  // namespace
+
+void becomeViewer(std::vector<std::string> words, const std::string& alternative) {
+    words.insert(words.begin(), programFolder() + "/opscope-viewer");
+    std::vector<char*> pointers(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+    execv(pointers[0], pointers.data());
+    fail(fmt::format("cannot start the viewer, {}: {}", quote(words[0]), std::strerror(errno)),
+         alternative + "install Qt 6 and build with -DOPSCOPE_VIEWER=ON");
+}
 
 std::unique_ptr<Command> makeViewCommand() {
     return std::make_unique<ViewCommand>();

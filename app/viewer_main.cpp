@@ -14,6 +14,7 @@
 #include <opscope/base/text.h>
 #include <opscope/base/version.h>
 
+#include "picture/picture.h"
 #include "shell/main_window.h"
 #include "shell/page.h"
 #include "shell/theme.h"
@@ -121,6 +122,7 @@ void saveScreenshot(QWidget& window, const std::string& path) {
 }
 
 int run(int argc, char** argv) {
+    if (isExportRequest(argc, argv)) return runExport(argc, argv);
     const Options options = parseOptions(argc, argv);
     if (!options.message.empty()) return std::fputs(options.message.c_str(), stdout) < 0 ? kCouldNotDoIt : 0;
     choosePlatform(options);
