@@ -30,7 +30,8 @@ TEST(Judge, EachElementHasItsOwnBound) {
 
 TEST(Judge, AWideBoundIsNeverOk) {
     const Tensor y = f32({2}, {1, 2});
-    for (const double bound : {1.0, double{INFINITY}, double{NAN}}) EXPECT_EQ(judge(y, within(y, {bound, bound})).verdict, Verdict::Unchecked);
+    for (const double bound : {1.0, double{INFINITY}, double{NAN}})
+        EXPECT_EQ(judge(y, within(y, {bound, bound})).verdict, Verdict::Unchecked);
 }
 
 TEST(Judge, NonFiniteValuesAndShapesMustAgree) {
@@ -92,7 +93,8 @@ TEST(NonFinite, AnOverflowIsAFindingAndAMaskIsNot) {
     b.output(b.softmax(b.add(x, b.weight(tensorOf(ElementType::Float16, {2}, {0, -INFINITY})))));
     b.output(b.neg(b.mul(x, x)));
     const auto findingFor = [&](double value) {
-        const Trace trace = runGraph(b.graph(), {{x, tensorOf(ElementType::Float16, {2}, {value, 1})}}, {.record = Record::Statistics});
+        const Trace trace =
+            runGraph(b.graph(), {{x, tensorOf(ElementType::Float16, {2}, {value, 1})}}, {.record = Record::Statistics});
         const std::optional<NonFinite> finding = findFirstNonFinite(trace);
         return finding ? finding->node : NodeId();
     };
