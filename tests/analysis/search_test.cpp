@@ -46,7 +46,8 @@ protected:
     std::string find(std::string_view query) const {
         std::string names;
         for (const SearchMatch& match : searchGraph(graph, types, query)) {
-            names += (names.empty() ? "" : " ") + (match.node ? labelOf(graph, match.node) : labelOf(graph, match.value));
+            names +=
+                (names.empty() ? "" : " ") + (match.node ? labelOf(graph, match.node) : labelOf(graph, match.value));
         }
         return names;
     }

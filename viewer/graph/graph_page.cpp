@@ -7,6 +7,7 @@
 
 #include "graph/graph_canvas.h"
 #include "graph/graph_footer.h"
+#include "graph/search_box.h"
 #include "shell/document.h"
 #include "shell/labels.h"
 #include "shell/theme.h"
@@ -77,7 +78,20 @@ GraphPage::GraphPage(Workspace& workspace, QWidget* parent)
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addWidget(makeHeader());
-    column->addWidget(canvas_, 1);
+    auto* search = new SearchBox(workspace, this);
+    column->addWidget(search);
+    auto* row = new QHBoxLayout;
+    row->addWidget(search->results());
+    row->addWidget(canvas_, 1);
+    column->addLayout(row, 1);
+    search->results()->hide();
+    connect(search, &QLineEdit::textChanged, search->results(),
+            [search](const QString& text) { search->results()->setHidden(text.isEmpty()); });
+    connect(search, &SearchBox::dismissed, this, [this] { canvas_->setFocus(); });
+    addAction(tr("&Search"), QKeySequence::Find, search, [search] {
+        search->setFocus();
+        search->selectAll();
+    });
 
     addAction(tr("&Open All Groups"), QKeySequence(tr("Ctrl+E")), this, [this] { setAllOpen(true); });
     addAction(tr("&Close All Groups"), QKeySequence(tr("Ctrl+Shift+E")), this, [this] { setAllOpen(false); });

@@ -41,7 +41,7 @@ private:
     QWidget* results_;
     QLabel* count_;
     QListView* list_;
-    bool stale_ = false;   // The list is not yet that of the text.
+    bool stale_ = false;    // The list is not yet that of the text.
     int stepsWaiting_ = 0;  // Keys pressed while it was.
 };
 

@@ -1,10 +1,9 @@
-#include <opscope/analysis/search.h>
-
 #include <algorithm>
 #include <charconv>
 #include <optional>
 #include <unordered_map>
 
+#include <opscope/analysis/search.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/inference.h>
