@@ -7,6 +7,7 @@
 
 #include "graph/graph_page.h"
 #include "shell/page.h"
+#include "tensor/tensor_page.h"
 
 namespace opscope::viewer {
 namespace {
@@ -16,7 +17,7 @@ Page* create(Workspace& workspace, QWidget* parent) {
     return new Kind(workspace, parent);
 }
 
-constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>}};
+constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>}, {"tensor", "Tensor", create<TensorPage>}};
 
 }  // namespace
 

@@ -73,8 +73,10 @@ Tiling tilingFor(const Slice& slice, const QSize& size, int layers) {
     tiling.reduction = {first, std::min(tiles, all - first), cells(rows, tiling.tile.height()),
                         cells(columns, tiling.tile.width())};
     const QRect last = tiling.tileRect(0, tiles - 1);
-    const QSize used(static_cast<int>(tiling.across) * (tiling.tile.width() + tiling.gap) - tiling.gap, last.bottom() + 1);
-    tiling.area = {QPoint(kMargin + (tiling.room - used.width()) / 2, kTitleHeight + (height - used.height()) / 2), used};
+    const QSize used(static_cast<int>(tiling.across) * (tiling.tile.width() + tiling.gap) - tiling.gap,
+                     last.bottom() + 1);
+    tiling.area = {QPoint(kMargin + (tiling.room - used.width()) / 2, kTitleHeight + (height - used.height()) / 2),
+                   used};
     tiling.shift = {tiling.room + kMargin, 0};
     return tiling;
 }
@@ -146,8 +148,9 @@ struct HeatMap::Picture {
     void colour(const ColourScale& unit) {
         for (std::size_t at = 0; at < cells.size(); ++at) {
             const ReducedSlice& reduced = cells[at];
-            QImage& image = images.emplace_back(static_cast<int>(reduced.columns),
-                                                static_cast<int>(reduced.rows * tiling.reduction.tiles), QImage::Format_RGB32);
+            QImage& image =
+                images.emplace_back(static_cast<int>(reduced.columns),
+                                    static_cast<int>(reduced.rows * tiling.reduction.tiles), QImage::Format_RGB32);
             const double reach = reaches[at] > 0 ? reaches[at] : 1;
             std::transform(reduced.values.begin(), reduced.values.end(), reinterpret_cast<QRgb*>(image.bits()),
                            [&](double value) { return unit(value / reach); });
@@ -195,13 +198,15 @@ void HeatMap::setScaledToSlice(bool on) {
 void HeatMap::redraw() {
     reducing_.cancel();
     if (layers_.empty()) return;
-    const Picture start{.planes = planesOf(slice_), .tiling = tilingFor(slice_, size(), static_cast<int>(layers_.size()))};
+    const Picture start{.planes = planesOf(slice_),
+                        .tiling = tilingFor(slice_, size(), static_cast<int>(layers_.size()))};
     reducing_.start(
         tr("Drawing the tensor"),
         [start, layers = layers_, toSlice = scaledToSlice_, unit = ColourScale(1)](Progress& progress) {
             auto picture = std::make_shared<Picture>(start);
             for (const Layer& layer : layers) {
-                picture->cells.push_back(reduceSlice(layer.summary->numbers, start.planes, start.tiling.reduction, &progress));
+                picture->cells.push_back(
+                    reduceSlice(layer.summary->numbers, start.planes, start.tiling.reduction, &progress));
             }
             picture->chooseReaches(layers, toSlice);
             picture->colour(unit);
@@ -222,10 +227,13 @@ QRectF HeatMap::rectOf(int layer, const Shape& index) const {
     const std::int64_t nth = at.indexAlong(at.gridAxis) - shown.firstTile;
     if (nth < 0 || nth >= shown.tiles || planesOf(at) != picture_->planes) return {};
     const QRectF tile = picture_->tiling.tileRect(layer, nth);
-    const QSizeF cell(tile.width() / static_cast<double>(shown.columns), tile.height() / static_cast<double>(shown.rows));
+    const QSizeF cell(tile.width() / static_cast<double>(shown.columns),
+                      tile.height() / static_cast<double>(shown.rows));
     const std::int64_t column = at.indexAlong(at.columnAxis) * shown.columns / at.sizeAlong(at.columnAxis);
     const std::int64_t row = at.indexAlong(at.rowAxis) * shown.rows / at.sizeAlong(at.rowAxis);
-    return {tile.topLeft() + QPointF(static_cast<double>(column) * cell.width(), static_cast<double>(row) * cell.height()), cell};
+    return {
+        tile.topLeft() + QPointF(static_cast<double>(column) * cell.width(), static_cast<double>(row) * cell.height()),
+        cell};
 }
 
 std::optional<std::pair<int, std::size_t>> HeatMap::elementAt(const QPointF& point) const {
@@ -238,7 +246,8 @@ std::optional<std::pair<int, std::size_t>> HeatMap::elementAt(const QPointF& poi
             if (!tile.contains(point)) continue;
             // By the middle of the pixel, as the image is sampled.
             const auto cell = [](double offset, double length, std::int64_t count) {
-                return std::min(static_cast<std::int64_t>((offset + 0.5) / length * static_cast<double>(count)), count - 1);
+                return std::min(static_cast<std::int64_t>((offset + 0.5) / length * static_cast<double>(count)),
+                                count - 1);
             };
             const std::int64_t row = cell(point.y() - tile.top(), tile.height(), cells.rows);
             const std::int64_t column = cell(point.x() - tile.left(), tile.width(), cells.columns);
@@ -264,7 +273,8 @@ void HeatMap::paintLayer(QPainter& painter, int layer) const {
     const bool marked = layers_.size() > 1 && layer == active_;
     painter.setFont(textFont(11, marked));
     painter.setPen(marked ? theme().accent : theme().muted);
-    painter.drawText(title, Qt::AlignCenter, painter.fontMetrics().elidedText(layers_[layer].title, Qt::ElideRight, tiling.room));
+    painter.drawText(title, Qt::AlignCenter,
+                     painter.fontMetrics().elidedText(layers_[layer].title, Qt::ElideRight, tiling.room));
     const int width = std::min(tiling.room, std::clamp(area.width(), 150, 280));
     paintScale(painter, {area.center().x() - width / 2 + 1, area.bottom() + 10, width, 6}, picture_->reaches[layer]);
 

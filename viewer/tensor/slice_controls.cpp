@@ -13,7 +13,7 @@
 namespace opscope::viewer {
 namespace {
 
-constexpr int Slice::*kRoles[] = {&Slice::rowAxis, &Slice::columnAxis, &Slice::gridAxis};
+constexpr int Slice::* kRoles[] = {&Slice::rowAxis, &Slice::columnAxis, &Slice::gridAxis};
 constexpr int kIndicesAcross = 6;
 constexpr int kLabelWidth = 38;
 

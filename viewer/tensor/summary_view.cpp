@@ -84,7 +84,8 @@ void SummaryView::paintHistogram(QPainter& painter) const {
         const double middle = reach_ > 0 ? (histogram_.edge(bin) / 2 + histogram_.edge(bin + 1) / 2) / reach_ : 0;
         const QColor colour(colours(std::copysign(0.4 + 0.4 * std::abs(middle), middle)));
         const double inset = width > 32 ? (width - 30) / 2 : width > 5 ? 0.5 : 0;
-        painter.fillRect(QRectF(area.left() + width * static_cast<double>(bin) + inset, area.bottom() - height, width - 2 * inset, height),
+        painter.fillRect(QRectF(area.left() + width * static_cast<double>(bin) + inset, area.bottom() - height,
+                                width - 2 * inset, height),
                          bin == hoveredBin_ ? theme().text : colour);
     }
     painter.fillRect(QRectF(area.left(), area.bottom(), area.width(), 1), theme().border);
@@ -93,7 +94,8 @@ void SummaryView::paintHistogram(QPainter& painter) const {
     const QRectF labels(area.left(), area.bottom() + 3, area.width(), 13);
     if (hoveredBin_) {
         painter.drawText(labels, Qt::AlignHCenter,
-                         tr("%1 from %2 up to %3").arg(countText(counts[*hoveredBin_]), shortNumber(histogram_.edge(*hoveredBin_), 3),
+                         tr("%1 from %2 up to %3")
+                             .arg(countText(counts[*hoveredBin_]), shortNumber(histogram_.edge(*hoveredBin_), 3),
                                   shortNumber(histogram_.edge(*hoveredBin_ + 1), 3)));
         return;
     }

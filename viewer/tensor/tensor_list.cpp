@@ -26,12 +26,14 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, theme().tint(theme().accent));
         if (const QVariant mark = index.data(kMarkRole); mark.isValid()) {
-            painter->fillRect(option.rect.x() + 3, option.rect.y() + 5, 3, option.rect.height() - 10, mark.value<QColor>());
+            painter->fillRect(option.rect.x() + 3, option.rect.y() + 5, 3, option.rect.height() - 10,
+                              mark.value<QColor>());
         }
         const QRect text = option.rect.adjusted(12, 4, -6, -4);
         // Exporters' names differ at their ends, and so do the instances of one value.
         const auto line = [&](int role, Qt::Alignment where, Qt::TextElideMode mode) {
-            painter->drawText(text, static_cast<int>(where), painter->fontMetrics().elidedText(index.data(role).toString(), mode, text.width()));
+            painter->drawText(text, static_cast<int>(where),
+                              painter->fontMetrics().elidedText(index.data(role).toString(), mode, text.width()));
         };
         painter->setFont(textFont(12));
         painter->setPen(theme().text);
@@ -54,7 +56,9 @@ struct TensorList::Model final : QAbstractListModel {
         endResetModel();
     }
 
-    int rowCount(const QModelIndex& parent) const override { return parent.isValid() ? 0 : static_cast<int>(entries.size()); }
+    int rowCount(const QModelIndex& parent) const override {
+        return parent.isValid() ? 0 : static_cast<int>(entries.size());
+    }
 
     QVariant data(const QModelIndex& index, int role) const override {
         if (!index.isValid()) return {};

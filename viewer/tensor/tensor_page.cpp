@@ -140,7 +140,8 @@ void TensorPage::catchUp() {
     listing_.start(
         tr("Listing the tensors"),
         [document](Progress&) {
-            return std::make_shared<const Tensors>(Tensors{document, {document->graph(), document->types, document->trace()}});
+            return std::make_shared<const Tensors>(
+                Tensors{document, {document->graph(), document->types, document->trace()}});
         },
         [this](std::shared_ptr<const Tensors> tensors) {
             if (tensors->document != workspace_.document()) return;
@@ -159,24 +160,29 @@ void TensorPage::followSelection() {
     const NodeId node = selection.value ? document.graph()[selection.value].producer : selection.node;
     std::vector<TensorEntry> offered;
     if (node || selection.value) offered = node ? catalogue.of(node) : catalogue.of(selection.value);
-    if (const ValueId judged = judgedValue(document, selection.node); judged && document.graph()[judged].producer != node) {
+    if (const ValueId judged = judgedValue(document, selection.node);
+        judged && document.graph()[judged].producer != node) {
         offered.insert(offered.begin(), catalogue.of(judged).front());
         selection = {.value = judged};
     }
 
     std::optional<TensorEntry> wanted = current_;
-    if (!offered.empty() && !(current_ && current_->value == selection.value)) wanted = bestOf(offered, document.graph(), selection);
+    if (!offered.empty() && !(current_ && current_->value == selection.value))
+        wanted = bestOf(offered, document.graph(), selection);
     if (!wanted) wanted = catalogue.mostInteresting();
 
-    offeredTitle_->setText(node ? display(document.graph()[node].op + ' ' + labelOf(document.graph(), node)) : tr("Selected"));
+    offeredTitle_->setText(node ? display(document.graph()[node].op + ' ' + labelOf(document.graph(), node))
+                                : tr("Selected"));
     offeredTitle_->setVisible(!offered.empty());
     offered_->setVisible(!offered.empty());
-    offered_->setFixedHeight(TensorList::kRowHeight * static_cast<int>(std::min<std::size_t>(offered.size(), kMostOfferedRows)));
+    offered_->setFixedHeight(TensorList::kRowHeight *
+                             static_cast<int>(std::min<std::size_t>(offered.size(), kMostOfferedRows)));
     offered_->present(tensors_, std::move(offered));
     if (wanted) {
         choose(*wanted);
     } else {
-        panel_->presentNothing(tr("No tensors"), tr("This file holds no weights, constants or recorded values. To record some:\n\n"
+        panel_->presentNothing(tr("No tensors"),
+                               tr("This file holds no weights, constants or recorded values. To record some:\n\n"
                                   "opscope run MODEL --trace run.opscope --values all"));
     }
 }
@@ -185,7 +191,9 @@ void TensorPage::filter() {
     if (!tensors_) return;
     filtering_.start(
         tr("Filtering the tensors"),
-        [tensors = tensors_, query = filter_->text().toStdString()](Progress&) { return tensors->catalogue.matching(query); },
+        [tensors = tensors_, query = filter_->text().toStdString()](Progress&) {
+            return tensors->catalogue.matching(query);
+        },
         [this](std::vector<TensorEntry> entries) {
             const std::size_t all = tensors_->catalogue.entries().size();
             allTitle_->setText(entries.size() == all ? tr("All tensors (%L1)").arg(all)

@@ -37,7 +37,8 @@ Summary summarise(const Tensor& tensor, Progress& progress) {
 QString explain(const Diagnostic& why) {
     QString text = display(why.cause);
     if (!why.place.empty()) text += QStringLiteral(" (%1)").arg(display(why.place));
-    return text + (why.remedy.empty() ? QStringLiteral(".") : QObject::tr(".\nTo fix it, %1.").arg(display(why.remedy)));
+    return text +
+           (why.remedy.empty() ? QStringLiteral(".") : QObject::tr(".\nTo fix it, %1.").arg(display(why.remedy)));
 }
 
 QString whyNoElements(const Document& document, const TensorEntry& entry) {
@@ -45,22 +46,29 @@ QString whyNoElements(const Document& document, const TensorEntry& entry) {
     if (entry.observed == nullptr && !type.isTensor() && type.kind != TypeKind::Unknown) {
         return QObject::tr("This value is not a tensor. Select a node that takes a tensor out of it.");
     }
-    const QString cause = entry.observed != nullptr     ? QObject::tr("Only the statistics of this value were kept.")
-                          : document.trace() == nullptr || !document.trace()->run ? QObject::tr("This value exists only while the model runs.")
-                              : QObject::tr("This run did not record the value: it was fused away, left out or never reached.");
-    const QString model = document.trace() == nullptr ? display(shellWord(document.fileName())) : QStringLiteral("MODEL");
-    return QObject::tr("%1\nTo see its elements, record them and open the trace:\n\n"
-                       "opscope run %2 --trace run.opscope --values all").arg(cause, model);
+    const QString cause =
+        entry.observed != nullptr ? QObject::tr("Only the statistics of this value were kept.")
+        : document.trace() == nullptr || !document.trace()->run
+            ? QObject::tr("This value exists only while the model runs.")
+            : QObject::tr("This run did not record the value: it was fused away, left out or never reached.");
+    const QString model =
+        document.trace() == nullptr ? display(shellWord(document.fileName())) : QStringLiteral("MODEL");
+    return QObject::tr(
+               "%1\nTo see its elements, record them and open the trace:\n\n"
+               "opscope run %2 --trace run.opscope --values all")
+        .arg(cause, model);
 }
 
 QString verdictNote(const Judgement* judgement) {
-    if (judgement == nullptr) return QObject::tr("Not judged: opscope compare says whether rounding explains the difference.");
+    if (judgement == nullptr)
+        return QObject::tr("Not judged: opscope compare says whether rounding explains the difference.");
     if (judgement->wrongElements > 0) {
         return QObject::tr("Fault: rounding does not explain %1 of its %2.")
             .arg(display(withCommas(judgement->wrongElements)), display(countOf(judgement->elements, "element")));
     }
     if (judgement->verdict == Verdict::Ok) return QObject::tr("Rounding explains the difference.");
-    if (judgement->verdict == Verdict::Inherited) return QObject::tr("Right for its operands, but a fault lies upstream.");
+    if (judgement->verdict == Verdict::Inherited)
+        return QObject::tr("Right for its operands, but a fault lies upstream.");
     return display(verdictName(judgement->verdict) + ": " + judgement->note + ".");
 }
 
@@ -131,7 +139,9 @@ void TensorPanel::makeActions() {
     toNan_ = add("firstNan", tr("First NaN"), "Ctrl+Shift+N", [this] { moveTo(firstNonFinite()); });
     toLargest_ = add("largest", tr("Largest"), "Ctrl+Shift+L", [this] { moveTo(layers_.back().summary->largest); });
     save_ = add("saveTensor", tr("Save as .npy…"), "Ctrl+Shift+Y", [this] { chooseFile(); });
-    add("scaleToSlice", tr("Scale Colours to the Slice"), "", [this](bool on) { map_->setScaledToSlice(on); })->setCheckable(true);
+    add("scaleToSlice", tr("Scale Colours to the Slice"), "", [this](bool on) {
+        map_->setScaledToSlice(on);
+    })->setCheckable(true);
 }
 
 QWidget* TensorPanel::makeHeader() {
@@ -182,16 +192,20 @@ void TensorPanel::presentNothing(const QString& title, const QString& text) {
 
 void TensorPanel::present(const std::shared_ptr<const Tensors>& tensors, const TensorEntry& entry) {
     const Document& document = *tensors->document;
-    presentNothing(display(labelOf(document.graph(), entry.value)), entry.data != nullptr ? tr("Reading…") : whyNoElements(document, entry));
+    presentNothing(display(labelOf(document.graph(), entry.value)),
+                   entry.data != nullptr ? tr("Reading…") : whyNoElements(document, entry));
     detail_->setText(display(tensors->catalogue.describe(entry)));
-    if (const ObservedValue* seen = entry.observed; seen != nullptr && seen->type != ElementType::String && !isComplex(seen->type)) {
+    if (const ObservedValue* seen = entry.observed;
+        seen != nullptr && seen->type != ElementType::String && !isComplex(seen->type)) {
         summary_->present(seen->statistics, elementCount(seen->shape));
         summary_->setVisible(entry.data == nullptr);
     }
     if (entry.data == nullptr) return;
     loading_.start(
         tr("Reading the tensor"),
-        [tensors, entry](Progress& progress) { return catching([&] { return summarise(entry.data->load(), progress); }); },
+        [tensors, entry](Progress& progress) {
+            return catching([&] { return summarise(entry.data->load(), progress); });
+        },
         [this, tensors, entry](const Result<Summary>& loaded) {
             if (!loaded) {
                 showMessage(tr("Its elements cannot be read: %1").arg(explain(loaded.error())));
@@ -209,9 +223,11 @@ void TensorPanel::adopt(const TensorEntry& entry, const Summary& summary) {
     if (entry.judgement != nullptr && entry.judgement->wrongElements > 0) {
         const Shape& worst = entry.judgement->worstIndex;
         const auto within = [](std::int64_t index, std::int64_t size) { return index >= 0 && index < size; };
-        if (std::equal(worst.begin(), worst.end(), slice_.shape.begin(), slice_.shape.end(), within)) slice_.index = worst;
+        if (std::equal(worst.begin(), worst.end(), slice_.shape.begin(), slice_.shape.end(), within))
+            slice_.index = worst;
     }
-    if (tensor.type() == ElementType::String) showNote(tr("The statistics and colours are of the strings' lengths in bytes."));
+    if (tensor.type() == ElementType::String)
+        showNote(tr("The statistics and colours are of the strings' lengths in bytes."));
     if (isComplex(tensor.type())) showNote(tr("The statistics and colours are of the magnitudes."));
     setLayers({{{}, summary}}, 0);
 }
@@ -309,26 +325,29 @@ void TensorPanel::readOut(std::size_t position) {
     const QString index = display(toString(coordinatesOf(position, slice_.shape)));
     readout_->setText(layers_.size() == 1 ? tr("%1 = %2").arg(index, element(0))
                                           : tr("%1   reference %2   backend %3   difference %4")
-                                                .arg(index, element(0), element(1), shortNumber(layers_[2].summary->tensor.get(position))));
+                                                .arg(index, element(0), element(1),
+                                                     shortNumber(layers_[2].summary->tensor.get(position))));
 }
 
 void TensorPanel::chooseFile() {
     QString name = title_->text().right(100);
     for (QChar& letter : name) letter = letter.isLetterOrNumber() ? letter : QChar(u'_');
     if (layers_.size() > 1) name += u'_' + layerPicker_->currentText().toLower();
-    const QString path = QFileDialog::getSaveFileName(this, tr("Save Tensor"), name + QStringLiteral(".npy"), tr("NumPy arrays (*.npy)"));
+    const QString path = QFileDialog::getSaveFileName(this, tr("Save Tensor"), name + QStringLiteral(".npy"),
+                                                      tr("NumPy arrays (*.npy)"));
     if (!path.isEmpty()) save(path);
 }
 
 void TensorPanel::save(const QString& path) {
     if (layers_.empty()) return;
-    saving_.emplace_back(std::make_unique<Job>(jobs_))->start(
-        tr("Saving the tensor"),
-        [tensor = layers_[active_].summary->tensor, file = path.toStdString()](Progress&) {
-            writeFile(file, encodeNpy(tensor));
-            return true;
-        },
-        [](bool) {});
+    saving_.emplace_back(std::make_unique<Job>(jobs_))
+        ->start(
+            tr("Saving the tensor"),
+            [tensor = layers_[active_].summary->tensor, file = path.toStdString()](Progress&) {
+                writeFile(file, encodeNpy(tensor));
+                return true;
+            },
+            [](bool) {});
 }
 
 }  // namespace opscope::viewer

@@ -52,7 +52,8 @@ TensorCatalogue::TensorCatalogue(const Graph& graph, const GraphTypes& types, co
     for (const TensorKind kind : {TensorKind::Weight, TensorKind::Constant}) {
         for (std::size_t at = 0; at < graph.values.size(); ++at) {
             const LazyTensor* data = kind == TensorKind::Weight ? &graph.values[at].weight : constantOf(ValueId(at));
-            if (data != nullptr && *data && byValue_[at].empty()) add({.value = ValueId(at), .kind = kind, .data = data});
+            if (data != nullptr && *data && byValue_[at].empty())
+                add({.value = ValueId(at), .kind = kind, .data = data});
         }
     }
 }

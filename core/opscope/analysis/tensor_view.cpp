@@ -144,7 +144,7 @@ std::size_t Slice::position(std::int64_t tile, std::int64_t row, std::int64_t co
     return static_cast<std::size_t>(result);
 }
 
-void Slice::assign(int Slice::*role, int axis) {
+void Slice::assign(int Slice::* role, int axis) {
     for (int* other : {&rowAxis, &columnAxis, &gridAxis}) {
         if (axis != kNoAxis && *other == axis) *other = this->*role;
     }

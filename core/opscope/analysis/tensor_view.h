@@ -58,7 +58,7 @@ struct Slice {
     std::size_t position(std::int64_t tile, std::int64_t row, std::int64_t column) const;
 
     /// Gives `axis` to one of the three roles. A role that had it takes this role's former axis.
-    void assign(int Slice::*role, int axis);
+    void assign(int Slice::* role, int axis);
 
     bool operator==(const Slice&) const = default;
 };

@@ -43,7 +43,8 @@ Tensor referenceValue(const Trace& trace, ValueId value, Progress* progress) {
     for (const NodeId id : region) forEachRead(graph[id], [&](ValueId operand) { lastReader[operand.index()] = id; });
 
     // Errors are tracked as they are when judging, so that every op takes the same route to its result.
-    const InterpreterOptions options{.trackErrors = true, .seed = trace.run ? trace.run->seed : 0, .progress = progress};
+    const InterpreterOptions options{
+        .trackErrors = true, .seed = trace.run ? trace.run->seed : 0, .progress = progress};
     std::vector<Datum> values(graph.values.size());
     for (std::size_t step = 0; step < region.size(); ++step) {
         advance(progress, "computing the reference", step, region.size());
