@@ -84,7 +84,7 @@ void GraphFooter::addZoomButtons() {
     };
     const auto zoomBy = [this](double factor) { canvas_->zoomBy(factor, QRectF(canvas_->rect()).center()); };
     addButton(tr("Zoom O&ut"), tr("−"), "Ctrl+-; Shift+Down", [zoomBy] { zoomBy(1 / kZoomStep); });
-    QAction* actual = addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Shift+Backspace",
+    QAction* actual = addButton(tr("&Actual Size"), tr("100%"), "Ctrl+0; Backspace; Shift+Backspace",
                                 [this, zoomBy] { zoomBy(1 / canvas_->zoom()); });
     addButton(tr("Zoom &In"), tr("+"), "Ctrl++; Ctrl+=; Shift+Up", [zoomBy] { zoomBy(kZoomStep); });
     addButton(tr("&Fit to Window"), tr("Fit"), "F", [this] { canvas_->fit(); });

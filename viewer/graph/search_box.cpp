@@ -105,6 +105,9 @@ SearchBox::SearchBox(Workspace& workspace, QWidget* parent)
     setObjectName("search");
     setPlaceholderText(tr("Search (Ctrl+F)"));
     setClearButtonEnabled(true);
+    setTextMargins(4, 2, 0, 2);
+    results_->setBackgroundRole(QPalette::Base);
+    results_->setAutoFillBackground(true);
     count_->setObjectName("matchCount");
     count_->setContentsMargins(12, 8, 8, 6);
     count_->setWordWrap(true);

@@ -170,6 +170,13 @@ private:
         rows_.pair("Infinities", withCommas(infinities));
     }
 
+    bool hasData(ValueId id) const {
+        if (const LazyTensor& weight = graph_[id].weight; weight && !weight.whyUnavailable()) return true;
+        return trace_ != nullptr &&
+               std::any_of(trace_->values.begin(), trace_->values.end(),
+                           [id](const ObservedValue& seen) { return seen.value == id && seen.data; });
+    }
+
     void addValue(ValueId id) {
         const Value& value = graph_[id];
         const Judgement* judgement = worstJudgement([id](const Judgement& j) { return j.value == id; });
@@ -182,6 +189,8 @@ private:
             rows_.pair("Size", formatBytes(value.weight.packedBytes()));
             if (const auto why = value.weight.whyUnavailable()) addDiagnostic(*why, Verdict::Unchecked);
         }
+        if (hasData(id))
+            rows_.add({.kind = RowKind::Item, .text = "Show values", .link = {.value = id}, .showsValues = true});
         if (judgement != nullptr) addJudgement(*judgement);
         if (const ObservedValue* seen = trace_ != nullptr ? findValue(*trace_, id) : nullptr) addStatistics(*seen);
         rows_.section("Made by");

@@ -35,6 +35,7 @@ struct Row {
     Selection link;     ///< What a click selects.
     StackId frame = 0;  ///< What a click shows in the source pane.
     double share = 0;
+    bool showsValues = false;  ///< A click also turns to the tensor page.
 };
 
 using Rows = std::vector<Row>;

@@ -1,9 +1,13 @@
 #include "panes/side_panes.h"
 
 #include <QBoxLayout>
+#include <QFile>
+#include <QToolButton>
 
+#include <opscope/analysis/search.h>
 #include <opscope/ir/source_finder.h>
 
+#include "panes/editor.h"
 #include "panes/row_view.h"
 #include "panes/source_view.h"
 #include "shell/document.h"
@@ -18,6 +22,11 @@ struct Description {
     Rows inspector;
     Rows beside;
     Origin origin;
+};
+
+struct Reading {
+    std::optional<SourceText> text;
+    std::vector<std::uint32_t> linesWithNodes;
 };
 
 }  // namespace
@@ -62,10 +71,20 @@ QWidget* SidePanes::makeSourcePane() {
     source_ = new SourceView(sourcePane_);
     source_->setObjectName("source");
 
+    connect(source_, &SourceView::lineClicked, this, &SidePanes::findLine);
+    auto* edit = new QToolButton(sourcePane_);
+    edit->setObjectName("openInEditor");
+    edit->setText(tr("Open in editor"));
+    connect(edit, &QToolButton::clicked, this, &SidePanes::editSource);
+    edit_ = edit;
+
+    auto* title = new QHBoxLayout;
+    title->addWidget(sourceTitle_, 1);
+    title->addWidget(edit);
     auto* header = new QVBoxLayout;
-    header->setContentsMargins(14, 10, 14, 8);
+    header->setContentsMargins(14, 6, 8, 6);
     header->setSpacing(4);
-    header->addWidget(sourceTitle_);
+    header->addLayout(title);
     header->addWidget(sourceNote_);
     auto* column = new QVBoxLayout(sourcePane_);
     column->setContentsMargins({});
@@ -89,16 +108,48 @@ void SidePanes::showSelection() {
             inspector_->setRows(std::move(description.inspector));
             provenance_->setRows(std::move(description.beside));
             inferred_ = description.origin.inferred;
-            showFrame(description.origin.userFrame);
+            const StackId frame = frameToShow(description.origin);
+            if (workspace_.document()->provenance().frame(frame).line != clicked_.line) clicked_ = {};
+            showFrame(frame);
         });
 }
 
 void SidePanes::follow(const Row& row) {
     if (row.frame != 0) {
         showFrame(row.frame);
+    } else if (row.showsValues) {
+        workspace_.select(row.link);
+        workspace_.requestPage("tensor");
     } else {
         workspace_.reveal(row.link);
     }
+}
+
+void SidePanes::findLine(std::uint32_t line) {
+    clicked_ = {.file = shown_.file, .line = line};
+    workspace_.requestPage("graph");
+    emit workspace_.searchRequested(QString::fromStdString(queryForLine(clicked_.file, line)));
+    // The best match may be selected already, and then nothing else would move the mark.
+    const Origin origin = originOf(*workspace_.document(), workspace_.selection());
+    if (const StackId frame = frameToShow(origin); workspace_.document()->provenance().frame(frame).line == line)
+        showFrame(frame);
+}
+
+void SidePanes::editSource() {
+    try {
+        openInEditor(QFile::decodeName(path_.c_str()), shown_.line);
+    } catch (...) {
+        emit workspace_.jobs().failed(currentDiagnostic());
+    }
+}
+
+StackId SidePanes::frameToShow(const Origin& origin) const {
+    const Provenance& provenance = workspace_.document()->provenance();
+    for (StackId at = origin.stack; at != 0 && clicked_.isValid(); at = provenance.frame(at).caller) {
+        const StackFrame& frame = provenance.frame(at);
+        if (frame.line == clicked_.line && provenance.text(frame.file) == clicked_.file) return at;
+    }
+    return origin.userFrame;
 }
 
 void SidePanes::showFrame(StackId frame) {
@@ -111,12 +162,19 @@ void SidePanes::showFrame(StackId frame) {
     reading_.start(
         tr("Reading %1").arg(display(location.file)),
         [document = workspace_.document(), location](Progress& /*progress*/) {
-            return readSource(location, document->provenance(), document->model.sources);
+            return Reading{readSource(location, document->provenance(), document->model.sources),
+                           linesWithNodes(document->graph(), location.file)};
         },
-        [this, location](const std::optional<SourceText>& text) { showSource(location, text ? &*text : nullptr); });
+        [this, location](Reading reading) {
+            showSource(location, reading.text ? &*reading.text : nullptr);
+            source_->setLinesWithNodes(std::move(reading.linesWithNodes));
+        });
 }
 
 void SidePanes::showSource(const SourceLocation& location, const SourceText* text) {
+    shown_ = location;
+    path_ = text != nullptr ? text->path : std::string();
+    edit_->setHidden(path_.empty());
     const QString place = display(location.file) + u':' + QString::number(location.line);
     sourceTitle_->setText(inferred_ ? tr("%1 (inferred)").arg(place) : place);
     const QString remedy = tr("Start the viewer with --source-root DIR, where DIR is the folder that holds it.");

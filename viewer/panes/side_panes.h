@@ -28,6 +28,9 @@ private:
     QWidget* makeSourcePane();
     void showSelection();
     void follow(const Row& row);
+    void findLine(std::uint32_t line);
+    void editSource();
+    StackId frameToShow(const Origin& origin) const;
     void showFrame(StackId frame);
     void showSource(const SourceLocation& location, const SourceText* text);
 
@@ -35,6 +38,10 @@ private:
     Job describing_;
     Job reading_;
     bool inferred_ = false;
+    SourceLocation shown_;
+    SourceLocation clicked_;  // A line whose nodes are being visited: the pane stays on it while it is in their stacks.
+    std::string path_;        // Of the shown file on this machine, if it was found.
+    QWidget* edit_ = nullptr;
     RowView* inspector_ = nullptr;
     RowView* provenance_ = nullptr;
     QWidget* sourcePane_ = nullptr;

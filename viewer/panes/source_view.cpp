@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <QMouseEvent>
 #include <QPainter>
 #include <QScrollBar>
 #include <QSyntaxHighlighter>
@@ -92,6 +93,9 @@ SourceView::SourceView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QW
     document()->setDocumentMargin(0);
     setFont(codeFont(12));
     setTabStopDistance(4 * fontMetrics().horizontalAdvance(u' '));
+    gutter_->setObjectName("gutter");
+    gutter_->setMouseTracking(true);
+    gutter_->setToolTip(tr("A dot marks a line that made nodes. Click it to list them."));
     gutter_->installEventFilter(this);
     connect(this, &QPlainTextEdit::updateRequest, gutter_, [this] { gutter_->update(); });
 }
@@ -123,6 +127,20 @@ void SourceView::showSource(const SourceExcerpt& excerpt, std::uint32_t line) {
     centreMark();
 }
 
+void SourceView::setLinesWithNodes(std::vector<std::uint32_t> lines) {
+    linesWithNodes_ = std::move(lines);
+    gutter_->update();
+}
+
+bool SourceView::hasNodes(qint64 line) const {
+    return line > 0 && std::binary_search(linesWithNodes_.begin(), linesWithNodes_.end(), line);
+}
+
+qint64 SourceView::lineAt(int y) const {
+    const QTextCursor cursor = cursorForPosition({0, y});
+    return y <= cursorRect(cursor).bottom() + 1 ? firstLine_ + cursor.blockNumber() : 0;
+}
+
 QString SourceView::markedText() const {
     return document()->findBlockByNumber(markedBlock_).text();
 }
@@ -146,7 +164,7 @@ void SourceView::centreMark() {
 }
 
 void SourceView::placeGutter() {
-    const int width = fontMetrics().horizontalAdvance(QString::number(firstLine_ + blockCount())) + 24;
+    const int width = fontMetrics().horizontalAdvance(QString::number(firstLine_ + blockCount())) + 30;
     setViewportMargins(width, 0, 0, 0);
     gutter_->setGeometry(0, 0, width, viewport()->height());
 }
@@ -155,6 +173,8 @@ void SourceView::paintGutter() {
     QPainter painter(gutter_);
     painter.fillRect(gutter_->rect(), theme().panel);
     painter.setFont(font());
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setBrush(theme().accent);
     for (QTextBlock block = firstVisibleBlock(); block.isValid(); block = block.next()) {
         const QRectF bounds = blockBoundingGeometry(block).translated(contentOffset());
         if (bounds.top() > gutter_->height()) break;
@@ -164,6 +184,8 @@ void SourceView::paintGutter() {
             painter.fillRect(row, theme().tint(theme().accent));
             painter.fillRect(QRectF(row.topLeft(), QSizeF(3, row.height())), theme().accent);
         }
+        painter.setPen(Qt::NoPen);
+        if (hasNodes(firstLine_ + block.blockNumber())) painter.drawEllipse(QPointF(11, row.center().y()), 3, 3);
         painter.setPen(marked ? theme().accent : theme().neutral);
         painter.drawText(row.adjusted(0, 0, -10, 0), Qt::AlignRight | Qt::AlignVCenter,
                          QString::number(firstLine_ + block.blockNumber()));
@@ -184,7 +206,15 @@ void SourceView::changeEvent(QEvent* event) {
 }
 
 bool SourceView::eventFilter(QObject* watched, QEvent* event) {
-    if (watched != gutter_ || event->type() != QEvent::Paint) return QPlainTextEdit::eventFilter(watched, event);
+    if (watched != gutter_) return QPlainTextEdit::eventFilter(watched, event);
+    if (event->type() == QEvent::MouseMove || event->type() == QEvent::MouseButtonPress) {
+        const auto* mouse = static_cast<QMouseEvent*>(event);
+        const qint64 line = lineAt(mouse->pos().y());
+        gutter_->setCursor(hasNodes(line) ? Qt::PointingHandCursor : Qt::ArrowCursor);
+        if (mouse->button() == Qt::LeftButton && hasNodes(line)) emit lineClicked(static_cast<std::uint32_t>(line));
+        return true;
+    }
+    if (event->type() != QEvent::Paint) return false;
     paintGutter();
     return true;
 }

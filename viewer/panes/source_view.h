@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include <QPlainTextEdit>
 
@@ -14,6 +15,7 @@ namespace opscope::viewer {
 
 /// Read-only code with line numbers, highlighting and one marked line.
 class SourceView final : public QPlainTextEdit {
+    Q_OBJECT
 public:
     explicit SourceView(QWidget* parent);
 
@@ -22,6 +24,12 @@ public:
 
     /// The text of the marked line.
     QString markedText() const;
+
+    /// Puts a dot in the gutter at each of these sorted line numbers, which can then be clicked.
+    void setLinesWithNodes(std::vector<std::uint32_t> lines);
+
+signals:
+    void lineClicked(std::uint32_t line);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -33,9 +41,12 @@ private:
     void centreMark();
     void placeGutter();
     void paintGutter();
+    bool hasNodes(qint64 line) const;
+    qint64 lineAt(int y) const;  ///< Zero below the text.
 
     QWidget* gutter_;
     QSyntaxHighlighter* highlighter_ = nullptr;
+    std::vector<std::uint32_t> linesWithNodes_;
     qint64 firstLine_ = 1;
     int markedBlock_ = -1;
 };

@@ -51,7 +51,8 @@ signals:
     void documentChanged();  ///< The selection is already that of the new document.
     void selectionChanged();
     void revealRequested();
-    void pageRequested(int index);  ///< A position in pageKinds().
+    void searchRequested(const QString& query);  ///< For the graph page to list the matches, and reveal the first.
+    void pageRequested(int index);               ///< A position in pageKinds().
 
 private:
     void adopt(std::shared_ptr<const Document> document, const Selection& selection, bool sameModel);
