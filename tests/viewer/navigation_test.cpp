@@ -21,6 +21,7 @@
 #include "sample.h"
 #include "shell/document.h"
 #include "shell/main_window.h"
+#include "shell/page.h"
 #include "shell/workspace.h"
 #include "support/tensors.h"
 
@@ -66,6 +67,7 @@ protected:
             QApplication::processEvents(workspace.jobs().idle() ? QEventLoop::AllEvents
                                                                 : QEventLoop::WaitForMoreEvents);
         } while (!workspace.jobs().idle());
+        QApplication::processEvents();  // Widgets that the last job showed get their sizes.
     }
 
     std::shared_ptr<const Document> documentOf(const Trace& trace) {
@@ -246,6 +248,16 @@ TEST_F(Navigation, OnlyValuesWithDataOfferToShowIt) {
     const Node& add = workspace.document()->graph()[kAdd];
     EXPECT_TRUE(offers(add.inputs[1]));
     EXPECT_FALSE(offers(add.outputs[0]));
+
+    workspace.select({.value = add.inputs[1]});
+    finishJobs();
+    const auto& inspector = *window.findChild<QListView*>("inspector");
+    const QModelIndexList links =
+        inspector.model()->match(inspector.model()->index(0, 0), Qt::DisplayRole, "Show values");
+    int page = -1;
+    QObject::connect(&workspace, &Workspace::pageRequested, &inspector, [&page](int index) { page = index; });
+    click(inspector.viewport(), {40, inspector.visualRect(links.value(0)).center().y()});
+    EXPECT_EQ(page, findPage("tensor"));
 }
 
 }  // namespace
