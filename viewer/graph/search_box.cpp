@@ -46,7 +46,7 @@ public:
                               textFont(12, true), theme().text, Qt::ElideRight);
         // Exporters' names start alike, and differ at the end.
         draw(top.adjusted(used + 7, 0, 0, 0), index.data().toString(), textFont(12), theme().text, Qt::ElideLeft);
-        draw(top.translated(0, 16), index.data(kReasonRole).toString(), textFont(11), theme().muted, Qt::ElideRight);
+        draw(top.translated(0, 16), index.data(kReasonRole).toString(), textFont(11), theme().muted, Qt::ElideMiddle);
     }
 };
 
