@@ -27,7 +27,7 @@ Model sample(const std::string& prefix = {}) {
         graph.addNode(std::move(node));
         return result;
     };
-    const ValueId x = graph.addInput(Graph::kMain, prefix + "x", Type::fixed(ElementType::Float32, {2, 3}));
+    const ValueId x = graph.addInput(Graph::kMain, prefix + "x", Type::fixed(ElementType::Float32, Shape{2, 3}));
     const ValueId flag = graph.addInput(Graph::kMain, "flag", Type::fixed(ElementType::Bool, {}));
     const ValueId k = add("k", {.op = "Constant", .attributes = {{"value_float", 2.0}}}, 0);
     const ValueId a = add("a", {.op = "Add", .inputs = {x, k}}, first);

@@ -42,10 +42,6 @@ void paintSheet(QPainter& painter, const Drawing& drawing, const Sheet& sheet) {
         painter.setPen(title ? theme().text : theme().muted);
         painter.drawText(QPointF(line.rect.x, line.rect.centre().y + 4), QString::fromStdString(line.text));
     }
-    for (const Sheet::Key& key : sheet.keys) {
-        const QChar sign = key.sign.empty() ? QChar() : QString::fromStdString(key.sign).front();
-        paintBadge(painter, toQt(key.centre), sign.isNull() ? 5 : 7, {QColor(key.colour), sign});
-    }
 
     Document document{Model{.graph = drawing.graph}, drawing.types, drawing.hierarchy};
     document.verdicts = drawing.verdicts;
@@ -55,8 +51,14 @@ void paintSheet(QPainter& painter, const Drawing& drawing, const Sheet& sheet) {
     options.area = sheet.layout.bounds;
     options.colouring = drawing.compared ? Colouring::Verdict : Colouring::Category;
     if (drawing.centre) options.selected = sheet.layout.boxOf(drawing.centre);
+    painter.save();
     painter.translate(toQt(sheet.offset));
     paintScene(painter, scene, options);
+    painter.restore();
+    for (const Sheet::Key& key : sheet.keys) {
+        const QChar sign = key.sign.empty() ? QChar() : QString::fromStdString(key.sign).front();
+        paintBadge(painter, toQt(key.centre), sign.isNull() ? 5 : 7, {QColor(key.colour), sign});
+    }
 }
 
 std::string toPng(const Drawing& drawing, const Sheet& sheet) {

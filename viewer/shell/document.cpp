@@ -7,32 +7,10 @@
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
+#include <opscope/report/drawing.h>
 
 namespace opscope::viewer {
 namespace {
-
-InputFacts observedInputs(const Model& model) {
-    InputFacts facts;
-    if (!model.trace) return facts;
-    for (const ValueId input : requiredInputs(*model.graph)) {
-        const ObservedValue* seen = findValue(*model.trace, input);
-        if (seen != nullptr) facts.emplace_back(input, Fact{.type = Type::fixed(seen->type, seen->shape)});
-    }
-    return facts;
-}
-
-std::vector<std::optional<Verdict>> worstByGroup(const Document& document) {
-    const std::vector<Group>& groups = document.hierarchy.groups();
-    std::vector<std::optional<Verdict>> worst(groups.size());
-    for (std::size_t i = groups.size(); i-- > 0;) {  // Children come after their parents.
-        const auto take = [&](std::optional<Verdict> verdict) { worst[i] = std::max(worst[i], verdict); };
-        for (const Member& member : groups[i].members) {
-            take(member.node ? document.verdicts[member.node.index()] : worst[member.group.index()]);
-        }
-        for (const NodeId node : groups[i].folded) take(document.verdicts[node.index()]);
-    }
-    return worst;
-}
 
 Finding failedRun(const Graph& graph, const RunInfo& run) {
     Finding finding{.headline = run.outcome == Outcome::Crashed    ? "Crashed"
@@ -100,7 +78,7 @@ std::shared_ptr<const Document> makeDocument(Model model, Progress* progress) {
     document.summary = summarise(document.graph(), document.types);
     if (document.compared()) document.verdicts = nodeVerdicts(*document.trace());
     document.verdicts.resize(document.graph().nodes.size());
-    document.groupVerdicts = worstByGroup(document);
+    document.groupVerdicts = worstByGroup(document.hierarchy, document.verdicts);
     document.finding = findingOf(document);
     return std::make_shared<const Document>(std::move(document));
 }

@@ -4,29 +4,29 @@
 #include <QPalette>
 
 #include <opscope/base/text.h>
-#include <opscope/ops/op.h>
-#include <opscope/trace/trace.h>
+#include <opscope/report/palette.h>
 
 namespace opscope::viewer {
 namespace {
 
 Theme makeTheme(bool dark) {
     const auto pick = [dark](QRgb onLight, QRgb onDark) { return QColor(dark ? onDark : onLight); };
+    const Palette shared(dark);
     return {.dark = dark,
             .window = pick(0xffffff, 0x1b1e25),
-            .panel = pick(0xffffff, 0x1b1e25),
-            .canvas = pick(0xf5f6f9, 0x121419),
-            .card = pick(0xffffff, 0x232730),
-            .border = pick(0xdde1e8, 0x323844),
-            .text = pick(0x1c2230, 0xe4e7ee),
-            .muted = pick(0x646d80, 0x98a1b3),
-            .accent = pick(0x2d5be3, 0x7ba2ff),
-            .edge = pick(0x8d96a8, 0x6b7588),
-            .good = pick(0x178a55, 0x43c58a),
-            .bad = pick(0xd62c3b, 0xff6470),
-            .warning = pick(0xb86e00, 0xf0b040),
-            .doubt = pick(0x7d52d9, 0xb394ff),
-            .neutral = pick(0x8a93a5, 0x7a8497),
+            .panel = QColor(shared.panel),
+            .canvas = QColor(shared.canvas),
+            .card = QColor(shared.card),
+            .border = QColor(shared.border),
+            .text = QColor(shared.text),
+            .muted = QColor(shared.muted),
+            .accent = QColor(shared.accent),
+            .edge = QColor(shared.edge),
+            .good = QColor(shared.good),
+            .bad = QColor(shared.bad),
+            .warning = QColor(shared.warning),
+            .doubt = QColor(shared.doubt),
+            .neutral = QColor(shared.neutral),
             .keyword = pick(0x8a36c9, 0xc99bff),
             .literal = pick(0x14794b, 0x86d3a4),
             .number = pick(0xb25a00, 0xf2b273)};
@@ -101,50 +101,11 @@ QString styleSheetOf(const Theme& colours) {
 }  // namespace
 
 QColor Theme::colourOf(OpCategory category) const {
-    const auto pick = [this](QRgb onLight, QRgb onDark) { return QColor(dark ? onDark : onLight); };
-    switch (category) {
-    case OpCategory::Convolution:
-        return pick(0x2f6fe0, 0x5f9bff);
-    case OpCategory::MatrixProduct:
-        return pick(0x6450dc, 0x9a8cff);
-    case OpCategory::Attention:
-    case OpCategory::Recurrent:
-        return pick(0xa03fc4, 0xcf86ee);
-    case OpCategory::Pooling:
-    case OpCategory::Reduction:
-        return pick(0x0b8ba3, 0x3fc1d9);
-    case OpCategory::Normalisation:
-        return pick(0x1d9160, 0x4cc792);
-    case OpCategory::Activation:
-        return pick(0xd9661f, 0xf79552);
-    case OpCategory::Elementwise:
-        return pick(0xb08a00, 0xdcbb45);
-    case OpCategory::Quantisation:
-    case OpCategory::ControlFlow:
-        return pick(0xc93f83, 0xf07ab3);
-    case OpCategory::Movement:
-        return pick(0x8c6f56, 0xbba088);
-    case OpCategory::Shape:
-    case OpCategory::Constant:
-    case OpCategory::Other:
-        break;
-    }
-    return neutral;
+    return QColor(Palette(dark).colourOf(category));
 }
 
 QColor Theme::colourOf(std::optional<Verdict> verdict) const {
-    if (!verdict) return neutral;
-    switch (*verdict) {
-    case Verdict::Ok:
-        return good;
-    case Verdict::Unchecked:
-        return doubt;
-    case Verdict::Inherited:
-        return warning;
-    case Verdict::Fault:
-        break;
-    }
-    return bad;
+    return QColor(Palette(dark).colourOf(verdict));
 }
 
 QColor Theme::tint(const QColor& colour) const {

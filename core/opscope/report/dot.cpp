@@ -42,9 +42,9 @@ std::string attributesOf(const Drawing& drawing, const Box& box, const Palette& 
     Colour outline = palette.edge;
     Colour inside = palette.card;
     const char* more = "";
-    if (box.kind == BoxKind::Frame) {
+    if (box.kind == BoxKind::Frame && !drawing.isJudgedFrame(box)) {
         inside = palette.ground(box.depth + 1);
-    } else if (box.kind == BoxKind::Node || box.kind == BoxKind::ClosedGroup) {
+    } else if (box.node || box.group) {
         const std::optional<Verdict> verdict = drawing.verdictOf(box);
         outline = drawing.colourOf(box, palette);
         inside = blend(palette.card, outline, verdict == Verdict::Fault ? 0.5 : 0.2);

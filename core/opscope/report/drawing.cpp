@@ -115,6 +115,11 @@ Sheet sheetOf(const Drawing& drawing, const Palette& palette, Progress* progress
     }
     sheet.offset = {std::floor((width - graph.width) / 2), y + kRow};
     sheet.bounds = {0, 0, std::ceil(width), std::ceil(sheet.offset.y + graph.height)};
+    for (const Box& box : sheet.layout.boxes) {
+        if (!drawing.isJudgedFrame(box)) continue;
+        const Point corner{sheet.offset.x + box.rect.right() - 3, sheet.offset.y + box.rect.y + 3};
+        sheet.keys.push_back({corner, drawing.colourOf(box, palette), signOf(drawing.verdictOf(box))});
+    }
     return sheet;
 }
 
@@ -159,17 +164,18 @@ Drawing makeDrawing(const Model& model, const DrawingOptions& options, Progress*
         fail("--scope and --around each pick the part to draw", "give only one of them");
     }
     const Graph& whole = *model.graph;
+    Hierarchy hierarchy(whole, {}, progress);
     std::string title = printable(model.path.substr(model.path.rfind('/') + 1));
     std::vector<NodeId> nodes;
     NodeId centre;
     if (!options.around.empty()) {
         const std::size_t reach = options.depth.value_or(kDefaultReach);
         centre = findNode(whole, options.around);
-        nodes = nodesAround(whole, centre, reach);
+        nodes = nodesAround(whole, hierarchy, centre, reach);
         title += fmt::format(": within {} of {}", countOf(reach, "edge"), printable(labelOf(whole, centre)));
     } else if (!options.scope.empty()) {
         const ScopeId scope = findScope(whole.provenance, options.scope);
-        nodes = nodesInScope(whole, scope);
+        nodes = nodesInScope(whole, hierarchy, scope);
         if (nodes.empty()) fail(fmt::format("the scope {} has no nodes", quote(options.scope)), "name one around it");
         title += ": " + printable(whole.provenance.scopePath(scope));
     }
@@ -178,14 +184,15 @@ Drawing makeDrawing(const Model& model, const DrawingOptions& options, Progress*
     if (nodes.empty()) {
         for (std::size_t i = 0; i < whole.nodes.size(); ++i) nodes.emplace_back(i);
     } else {
-        GraphPart part = extractPart(whole, nodes);
+        GraphPart part = extractPart(whole, hierarchy, nodes);
         graph = std::make_shared<const Graph>(std::move(part.graph));
         nodes = std::move(part.originals);
+        hierarchy = Hierarchy(*graph, {}, progress);
     }
     Drawing drawing{.whole = model.graph,
                     .graph = graph,
                     .types = inferTypes(whole, observedInputs(model), progress),
-                    .hierarchy = Hierarchy(*graph, {}, progress),
+                    .hierarchy = std::move(hierarchy),
                     .mayClose = !centre && !options.depth,
                     .originals = nodes,
                     .caption = {title}};
@@ -205,6 +212,10 @@ Drawing makeDrawing(const Model& model, const DrawingOptions& options, Progress*
 std::optional<Verdict> Drawing::verdictOf(const Box& box) const {
     if (box.group) return groupVerdicts[box.group.index()];
     return box.node ? verdicts[box.node.index()] : std::nullopt;
+}
+
+bool Drawing::isJudgedFrame(const Box& box) const {
+    return compared && box.kind == BoxKind::Frame && hierarchy[box.group].kind == GroupKind::Function;
 }
 
 Colour Drawing::colourOf(const Box& box, const Palette& palette) const {
@@ -262,7 +273,7 @@ Sheet layOutSheet(Drawing& drawing, const Palette& palette, const SheetLimit& li
         if (!drawing.mayClose || depth == 0) {
             fail(fmt::format("the picture would be {:.0f} by {:.0f} pixels, too large for a legible {}", size.width,
                              size.height, limit.format),
-                 "draw less with a smaller --depth, --scope or --around, or write an .svg file, which has no limit");
+                 "open fewer groups (--depth), draw a part (--scope, --around), or write an .svg file");
         }
         openTo(drawing, depth - 1);
     }

@@ -47,6 +47,9 @@ struct Drawing {
 
     std::optional<Verdict> verdictOf(const Box& box) const;
 
+    /// Whether a box is the frame of a call in a compared trace. It shows the call's verdict, which has no other box.
+    bool isJudgedFrame(const Box& box) const;
+
     /// Of a node or group: its verdict's if the model is a compared trace, or else its category's.
     Colour colourOf(const Box& box, const Palette& palette) const;
 
@@ -80,7 +83,7 @@ struct Sheet {
     Rect bounds;                  ///< Of the whole sheet, from the origin.
     Point offset;                 ///< Where the layout's origin lies on it.
     std::vector<TextLine> lines;  ///< The caption and the legend's labels.
-    std::vector<Key> keys;
+    std::vector<Key> keys;        ///< The legend's discs, and the badges of judged frames.
 };
 
 /// The largest sheet that a format can hold, in layout units.

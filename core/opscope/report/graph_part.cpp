@@ -3,7 +3,6 @@
 
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
-#include <opscope/layout/reading_order.h>
 #include <opscope/report/graph_part.h>
 
 namespace opscope {
@@ -49,8 +48,7 @@ struct Held {
     std::vector<bool> blocks;
 };
 
-Held closeOver(const Graph& graph, std::span<const NodeId> chosen) {
-    const std::vector<NodeId> foldedInto = findFoldedNodes(graph);
+Held closeOver(const Graph& graph, const Hierarchy& hierarchy, std::span<const NodeId> chosen) {
     Held held{std::vector<bool>(graph.nodes.size()), std::vector<bool>(graph.blocks.size())};
     for (std::vector<NodeId> stack(chosen.begin(), chosen.end()); !stack.empty();) {
         const NodeId id = stack.back();
@@ -59,7 +57,7 @@ Held closeOver(const Graph& graph, std::span<const NodeId> chosen) {
         held.nodes[id.index()] = true;
         forEachRead(graph[id], [&](ValueId value) {
             const NodeId producer = graph[value].producer;
-            if (producer && foldedInto[producer.index()]) stack.push_back(producer);
+            if (producer && hierarchy.foldedInto(producer)) stack.push_back(producer);
         });
         std::vector<BlockId> entered = subgraphsOf(graph[id]);
         if (const Function* function = graph.calledFunction(graph[id])) entered.push_back(function->body);
@@ -73,7 +71,7 @@ Held closeOver(const Graph& graph, std::span<const NodeId> chosen) {
 }
 
 /// Gives `part` an input for each value that enters it, and an output for each that leaves.
-void addBorder(const Graph& graph, const Held& held, Graph& part) {
+void addBorder(const Graph& graph, const Hierarchy& hierarchy, const Held& held, Graph& part) {
     std::vector<bool> readInside(graph.values.size());
     std::vector<bool> readOutside(graph.values.size());
     const auto mark = [&](const std::vector<ValueId>& values, bool inside) {
@@ -84,13 +82,12 @@ void addBorder(const Graph& graph, const Held& held, Graph& part) {
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) mark(graph.nodes[i].inputs, held.nodes[i]);
     for (std::size_t i = 0; i < graph.blocks.size(); ++i) mark(graph.blocks[i].outputs, held.blocks[i]);
 
-    const std::vector<NodeId> foldedInto = findFoldedNodes(graph);
     for (std::size_t i = 0; i < graph.values.size(); ++i) {
         const Value& value = graph.values[i];
         if (held.blocks[value.block.index()] || value.weight) continue;
         if (!value.producer || !held.nodes[value.producer.index()]) {
             if (readInside[i]) part.main().inputs.emplace_back(i);
-        } else if (readOutside[i] && !(readInside[i] && foldedInto[value.producer.index()])) {
+        } else if (readOutside[i] && !(readInside[i] && hierarchy.foldedInto(value.producer))) {
             part.main().outputs.emplace_back(i);
         }
     }
@@ -120,21 +117,20 @@ ScopeId findScope(const Provenance& provenance, std::string_view path) {
     return last;
 }
 
-std::vector<NodeId> nodesInScope(const Graph& graph, ScopeId scope) {
+std::vector<NodeId> nodesInScope(const Graph& graph, const Hierarchy& hierarchy, ScopeId scope) {
     std::vector<bool> inside(graph.provenance.scopeCount());
     inside[scope] = true;
     for (ScopeId id = scope + 1; id < inside.size(); ++id) inside[id] = inside[graph.provenance.scope(id).parent];
-    const std::vector<NodeId> foldedInto = findFoldedNodes(graph);
     std::vector<NodeId> nodes;
     std::vector<NodeId> constants;
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        if (inside[originOf(graph, NodeId(i)).scope]) (foldedInto[i] ? constants : nodes).emplace_back(i);
+        if (inside[originOf(graph, NodeId(i)).scope])
+            (hierarchy.foldedInto(NodeId(i)) ? constants : nodes).emplace_back(i);
     }
     return nodes.empty() ? constants : nodes;
 }
 
-std::vector<NodeId> nodesAround(const Graph& graph, NodeId centre, std::size_t reach) {
-    const std::vector<NodeId> foldedInto = findFoldedNodes(graph);
+std::vector<NodeId> nodesAround(const Graph& graph, const Hierarchy& hierarchy, NodeId centre, std::size_t reach) {
     std::vector<bool> nodeSeen(graph.nodes.size());
     std::vector<bool> inputSeen(graph.values.size());
     std::vector<NodeId> found;
@@ -149,7 +145,7 @@ std::vector<NodeId> nodesAround(const Graph& graph, NodeId centre, std::size_t r
     };
     const auto visitSource = [&](ValueId value) {
         if (const NodeId producer = graph[value].producer) {
-            if (!foldedInto[producer.index()]) visit(producer);
+            if (!hierarchy.foldedInto(producer)) visit(producer);
         } else if (!graph[value].weight && !inputSeen[value.index()]) {
             inputSeen[value.index()] = true;
             inputs.push_back(value);
@@ -169,8 +165,8 @@ std::vector<NodeId> nodesAround(const Graph& graph, NodeId centre, std::size_t r
     return found;
 }
 
-GraphPart extractPart(const Graph& graph, std::span<const NodeId> nodes) {
-    const Held held = closeOver(graph, nodes);
+GraphPart extractPart(const Graph& graph, const Hierarchy& hierarchy, std::span<const NodeId> nodes) {
+    const Held held = closeOver(graph, hierarchy, nodes);
     const auto home = [&](BlockId block) { return held.blocks[block.index()] ? block : Graph::kMain; };
     GraphPart part;
     Graph& cut = part.graph;
@@ -192,7 +188,7 @@ GraphPart extractPart(const Graph& graph, std::span<const NodeId> nodes) {
         cut.addNode(std::move(node));
         part.originals.emplace_back(i);
     }
-    addBorder(graph, held, cut);
+    addBorder(graph, hierarchy, held, cut);
     cut.seal();
     return part;
 }

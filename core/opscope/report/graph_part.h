@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <opscope/ir/graph.h>
+#include <opscope/layout/hierarchy.h>
 
 namespace opscope {
 
@@ -14,10 +15,10 @@ namespace opscope {
 ScopeId findScope(const Provenance& provenance, std::string_view path);
 
 /// The nodes in `scope` at any depth. Constants are left to come with their readers.
-std::vector<NodeId> nodesInScope(const Graph& graph, ScopeId scope);
+std::vector<NodeId> nodesInScope(const Graph& graph, const Hierarchy& hierarchy, ScopeId scope);
 
 /// The nodes at most `reach` edges from `centre`, in either direction. No edge leads through a weight or constant.
-std::vector<NodeId> nodesAround(const Graph& graph, NodeId centre, std::size_t reach);
+std::vector<NodeId> nodesAround(const Graph& graph, const Hierarchy& hierarchy, NodeId centre, std::size_t reach);
 
 /// Some nodes of a graph as a sealed graph of their own. Values and blocks keep their ids, so the whole graph's
 /// types hold for it.
@@ -29,6 +30,6 @@ struct GraphPart {
 /// Takes `nodes` with their constants, subgraphs and functions. Values that cross the border become inputs and
 /// outputs. A node taken without the subgraph or function that holds it moves to the main block, and one with no name
 /// is named by its original id.
-GraphPart extractPart(const Graph& graph, std::span<const NodeId> nodes);
+GraphPart extractPart(const Graph& graph, const Hierarchy& hierarchy, std::span<const NodeId> nodes);
 
 }  // namespace opscope

@@ -61,7 +61,6 @@ public:
         for (const TextLine& line : sheet_.lines) {
             text(line, line.rect, line.role == TextRole::Title ? colours_.text : colours_.muted);
         }
-        for (const Sheet::Key& key : sheet_.keys) badge(key.centre, key.sign.empty() ? 5 : 7, key.colour, key.sign);
         put("</g>\n<g transform=\"translate({:.0f} {:.0f})\">\n", sheet_.offset.x, sheet_.offset.y);
         for (const Box& box : layout_.boxes) {
             if (box.kind == BoxKind::Frame) frame(box);
@@ -79,7 +78,9 @@ public:
         if (const BoxId centre = drawing_.centre ? layout_.boxOf(drawing_.centre) : BoxId()) {
             rect(layout_[centre].rect.grown(2.5), kCorner + 2, "fill=\"none\"" + stroke(colours_.accent, 2));
         }
-        put("</g>\n</svg>\n");
+        put("</g>\n");
+        for (const Sheet::Key& key : sheet_.keys) badge(key.centre, key.sign.empty() ? 5 : 7, key.colour, key.sign);
+        put("\n</svg>\n");
         return std::move(out_);
     }
 
