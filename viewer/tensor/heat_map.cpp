@@ -55,8 +55,12 @@ Tiling tilingFor(const Slice& slice, const QSize& size, int layers) {
     const std::int64_t tiles = std::min(most, all);
     tiling.gap = tiles > 64 ? 2 : 4;
 
-    // Cells are square unless that would make a plane a sliver.
-    const double aspect = std::clamp(static_cast<double>(columns) / static_cast<double>(rows), 0.25, 4.0);
+    // Cells are square unless that would make a plane a sliver. A lone sliver is stretched to show all that it can.
+    double aspect = static_cast<double>(columns) / static_cast<double>(rows);
+    if (tiles == 1 && (aspect < 0.25 || aspect > 4)) {
+        aspect = std::min<double>(columns, tiling.room) / std::min<double>(rows, height);
+    }
+    aspect = std::clamp(aspect, 0.25, 4.0);
     double widest = 0;
     for (std::int64_t across = 1; across <= tiles; ++across) {
         const std::int64_t down = (tiles + across - 1) / across;

@@ -87,6 +87,7 @@ TensorList::TensorList(QWidget* parent) : QListView(parent), model_(new Model(th
     setUniformItemSizes(true);
     setFrameShape(QFrame::NoFrame);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(this, &QListView::clicked, this, [this](const QModelIndex& index) { pick(index.row()); });
 }
 
 void TensorList::present(std::shared_ptr<const Tensors> tensors, std::vector<TensorEntry> entries) {
@@ -106,8 +107,11 @@ void TensorList::mark(const std::optional<TensorEntry>& entry) {
 
 void TensorList::selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) {
     QListView::selectionChanged(selected, deselected);
-    if (marking_ || selected.isEmpty()) return;
-    const TensorEntry entry = model_->entries[selected.front().top()];
+    if (!marking_ && !selected.isEmpty()) pick(selected.front().top());
+}
+
+void TensorList::pick(int row) {
+    const TensorEntry entry = model_->entries[row];  // A copy, since the list may be filled anew meanwhile.
     picked(entry);
 }
 

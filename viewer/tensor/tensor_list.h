@@ -37,6 +37,8 @@ protected:
 
 private:
     struct Model;
+    void pick(int row);
+
     Model* model_;
     bool marking_ = false;
 };

@@ -34,7 +34,7 @@ TensorEntry bestOf(const std::vector<TensorEntry>& offered, const Graph& graph, 
 
 /// The value by which a node was judged: the end of its fused region, where its own result was never stored.
 ValueId judgedValue(const Document& document, NodeId node) {
-    if (document.trace() == nullptr || !node) return {};
+    if (document.trace() == nullptr || !node || document.hierarchy.foldedInto(node)) return {};
     const Judgement* worst = nullptr;
     for (const Judgement& judgement : document.trace()->judgements) {
         const bool covers = std::find(judgement.region.begin(), judgement.region.end(), node) != judgement.region.end();
@@ -208,7 +208,7 @@ void TensorPage::choose(const TensorEntry& entry) {
     current_ = entry;
     offered_->mark(entry);
     all_->mark(entry);
-    if (!shown) panel_->present(tensors_, entry);
+    if (!shown || (panel_->unfinished() && workspace_.jobs().idle())) panel_->present(tensors_, entry);
 }
 
 }  // namespace opscope::viewer

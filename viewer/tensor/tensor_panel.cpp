@@ -46,6 +46,10 @@ QString whyNoElements(const Document& document, const TensorEntry& entry) {
     if (entry.observed == nullptr && !type.isTensor() && type.kind != TypeKind::Unknown) {
         return QObject::tr("This value is not a tensor. Select a node that takes a tensor out of it.");
     }
+    if (const Value& value = document.graph()[entry.value];
+        entry.observed == nullptr && !value.producer && value.block != Graph::kMain) {
+        return QObject::tr("This is an input of a subgraph or function. Look at the value that is passed to it.");
+    }
     const QString cause =
         entry.observed != nullptr ? QObject::tr("Only the statistics of this value were kept.")
         : document.trace() == nullptr || !document.trace()->run
@@ -126,6 +130,10 @@ TensorPanel::TensorPanel(JobPool& jobs, QWidget* parent) : QWidget(parent), load
         active_ = layer;
         refresh();
     });
+    connect(&jobs, &JobPool::activityChanged, this, [this] {
+        if (!unfinished_ || !jobs_.idle()) return;
+        (layers_.empty() ? message_ : note_)->setText(tr("Cancelled. Click the tensor in the list to try again."));
+    });
     presentNothing({}, {});
 }
 
@@ -183,11 +191,12 @@ QWidget* TensorPanel::makeHeader() {
 
 void TensorPanel::presentNothing(const QString& title, const QString& text) {
     loading_.cancel();
+    unfinished_ = false;
     title_->setText(title);
     detail_->clear();
     showNote({});
     setLayers({}, 0);
-    showMessage(text);
+    message_->setText(text);
 }
 
 void TensorPanel::present(const std::shared_ptr<const Tensors>& tensors, const TensorEntry& entry) {
@@ -198,17 +207,19 @@ void TensorPanel::present(const std::shared_ptr<const Tensors>& tensors, const T
     if (const ObservedValue* seen = entry.observed;
         seen != nullptr && seen->type != ElementType::String && !isComplex(seen->type)) {
         summary_->present(seen->statistics, elementCount(seen->shape));
-        summary_->setVisible(entry.data == nullptr);
+        summary_->show();
     }
     if (entry.data == nullptr) return;
+    unfinished_ = true;
     loading_.start(
         tr("Reading the tensor"),
         [tensors, entry](Progress& progress) {
             return catching([&] { return summarise(entry.data->load(), progress); });
         },
         [this, tensors, entry](const Result<Summary>& loaded) {
+            unfinished_ = false;
             if (!loaded) {
-                showMessage(tr("Its elements cannot be read: %1").arg(explain(loaded.error())));
+                message_->setText(tr("Its elements cannot be read: %1").arg(explain(loaded.error())));
                 return;
             }
             adopt(entry, *loaded);
@@ -237,7 +248,8 @@ void TensorPanel::compare(const std::shared_ptr<const Tensors>& tensors, const T
     const auto& run = tensors->document->trace()->run;
     const QString backend = run ? tr("Backend (%1)").arg(display(run->backend)) : tr("Backend");
     const QString remark = note_->text();
-    showNote(tr("Not yet compared with the reference…"));
+    showNote(tr("Computing the reference's value…"));
+    unfinished_ = true;
     loading_.start(
         tr("Computing the reference's value"),
         [tensors, entry, actual, backend](Progress& progress) {
@@ -250,6 +262,7 @@ void TensorPanel::compare(const std::shared_ptr<const Tensors>& tensors, const T
             });
         },
         [this, tensors, entry, remark](const Result<std::vector<Layer>>& layers) {
+            unfinished_ = false;
             if (!layers) {
                 showNote(tr("No difference can be shown: %1").arg(explain(layers.error())).replace(u'\n', u' '));
                 return;
@@ -269,16 +282,12 @@ void TensorPanel::setLayers(std::vector<Layer> layers, int active) {
     controls_->setVisible(drawn && !slice_.shape.empty());
     message_->setVisible(!drawn);
     body_->setVisible(drawn);
-    if (!drawn) showMessage(tr("This tensor has no elements."));
+    if (!drawn) message_->setText(tr("This tensor has no elements."));
     if (drawn) controls_->present(slice_);
     // The map is reduced to its size, which must be final before the window can count as finished.
     QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     layout()->activate();
     refresh();
-}
-
-void TensorPanel::showMessage(const QString& text) {
-    message_->setText(text);
 }
 
 void TensorPanel::showNote(const QString& text) {

@@ -25,6 +25,9 @@ public:
 
     void present(const std::shared_ptr<const Tensors>& tensors, const TensorEntry& entry);
 
+    /// Whether some of the loading is still to do, or was cancelled.
+    bool unfinished() const { return unfinished_; }
+
     /// Shows `text` in place of a tensor.
     void presentNothing(const QString& title, const QString& text);
 
@@ -37,7 +40,7 @@ private:
     void adopt(const TensorEntry& entry, const std::shared_ptr<const TensorSummary>& summary);
     void compare(const std::shared_ptr<const Tensors>& tensors, const TensorEntry& entry);
     void setLayers(std::vector<Layer> layers, int active);
-    void showMessage(const QString& text);
+
     void showNote(const QString& text);
     void moveTo(std::optional<std::size_t> position);
     void refresh();
@@ -47,6 +50,7 @@ private:
 
     std::vector<Layer> layers_;
     int active_ = 0;
+    bool unfinished_ = false;
     Slice slice_;
 
     QLabel* title_ = nullptr;

@@ -91,6 +91,10 @@ ValueTable::ValueTable(QWidget* parent) : QTableView(parent), model_(new Model(t
     setCornerButtonEnabled(false);
     setWordWrap(false);
     setShowGrid(false);
+    setStyleSheet(
+        QStringLiteral("QHeaderView::section, QTableCornerButton::section { border: none; padding: 2px 3px; "
+                       "background: palette(alternate-base); }"));
+    verticalHeader()->setMinimumWidth(36);
     verticalHeader()->setMinimumSectionSize(20);
     verticalHeader()->setDefaultSectionSize(20);
     verticalHeader()->setSectionResizeMode(QHeaderView::Fixed);
@@ -108,8 +112,8 @@ void ValueTable::present(const std::shared_ptr<const TensorSummary>& summary, co
                            : isComplex(type)           ? (bitWidth(type) == 64 ? 31 : 49)
                            : isFloat(type)             ? (bitWidth(type) == 64 ? 24 : 15)
                                            : 5 + static_cast<int>(std::log10(reachOf(summary->statistics) + 1));
-        const int width = fontMetrics().horizontalAdvance(u'0') * digits + 8;
-        if (width != horizontalHeader()->defaultSectionSize()) horizontalHeader()->setDefaultSectionSize(width);
+        textWidth_ = fontMetrics().horizontalAdvance(u'0') * digits + 8;
+        fitColumns();
     }
     if (current != currentIndex()) {
         setCurrentIndex(current);
@@ -118,6 +122,19 @@ void ValueTable::present(const std::shared_ptr<const TensorSummary>& summary, co
         scrollTo(current, PositionAtCenter);
     }
     presenting_ = false;
+}
+
+/// A whole number of columns fills the view, so that its edge cuts no number in two.
+void ValueTable::fitColumns() {
+    const int room = std::max(viewport()->width(), textWidth_);
+    const int width = room / (room / textWidth_);
+    if (width != horizontalHeader()->defaultSectionSize()) horizontalHeader()->setDefaultSectionSize(width);
+}
+
+void ValueTable::resizeEvent(QResizeEvent* event) {
+    if (model_->rowCount({}) > 0) fitColumns();
+    QTableView::resizeEvent(event);
+    scrollTo(currentIndex());
 }
 
 void ValueTable::currentChanged(const QModelIndex& current, const QModelIndex& previous) {

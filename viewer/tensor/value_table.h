@@ -22,10 +22,14 @@ public:
 protected:
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     class Model;
+    void fitColumns();
+
     Model* model_;
+    int textWidth_ = 1;
     bool presenting_ = false;
 };
 
