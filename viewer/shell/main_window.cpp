@@ -94,6 +94,7 @@ QWidget* MainWindow::makeTopBar() {
     pageBar_ = new QTabBar(bar);
     pageBar_->setObjectName("pageBar");
     pageBar_->setDrawBase(false);
+    pageBar_->setMinimumHeight(38);  // The room that the tabs take once the style sheet has padded them.
     pageBar_->setExpanding(false);
     pageBar_->setUsesScrollButtons(false);
     pageBar_->setFocusPolicy(Qt::TabFocus);
