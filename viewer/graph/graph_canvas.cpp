@@ -9,6 +9,10 @@
 
 #include <opscope/ir/describe.h>
 
+#include "graph/anchor.h"
+#include "graph/landmarks.h"
+#include "graph/minimap.h"
+#include "graph/overlay.h"
 #include "graph/scene_painter.h"
 #include "shell/document.h"
 #include "shell/theme.h"
@@ -22,6 +26,8 @@ constexpr double kLargestZoom = 4;
 constexpr double kDragThreshold = 4;  // Pixels, like the next two.
 constexpr double kEdgeTolerance = 5;
 constexpr double kAlwaysInView = 60;
+constexpr double kPanStep = 80;
+constexpr std::size_t kMostDrawnBoxes = 700;  // More than these take too long to draw in full for each frame.
 
 /// The offset along one axis that puts `at` in the middle, but leaves no more room beyond the graph than it must.
 double centredOffset(double at, double extent, double view) {
@@ -40,7 +46,7 @@ Point middleOfBoxes(const Scene& scene, const Rect& area) {
 
 }  // namespace
 
-GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
+GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent), minimap_(new Minimap(*this)) {
     setAttribute(Qt::WA_OpaquePaintEvent);
     setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
@@ -48,21 +54,57 @@ GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
 }
 
 void GraphCanvas::setScene(std::shared_ptr<const Scene> scene) {
+    const bool sameDocument = scene && scene_ && scene->document == scene_->document;
+    QPointF shift;
+    if (sameDocument) {
+        shift = anchorShift(*scene_, *scene, view(), cursor_ ? std::optional(toScene(*cursor_)) : std::nullopt, selected_);
+    } else {
+        selection_ = pathEnd_ = {};
+    }
     scene_ = std::move(scene);
     hovered_ = {};
     framing_ = {};
-    setSelection(scene_ ? selection_ : Selection());
+    if (sameDocument) setView(zoom_, offset_ - shift * zoom_);
+    restyle();
 }
 
 void GraphCanvas::setSelection(const Selection& selection) {
-    selection_ = selection;
-    selected_ = scene_ ? boxOf(*scene_, selection) : BoxId();
-    update();
+    if (std::exchange(selection_, selection) == selection) return;
+    pathEnd_ = {};
+    restyle();
 }
 
-void GraphCanvas::setColouring(Colouring colouring) {
+void GraphCanvas::setColouring(Colouring colouring, std::shared_ptr<const Overlay> overlay) {
     colouring_ = colouring;
+    overlay_ = std::move(overlay);
+    restyle();
+}
+
+void GraphCanvas::setReach(Reach reach) {
+    reach_ = reach;
+    pathEnd_ = {};
+    restyle();
+}
+
+void GraphCanvas::showMinimap(bool shown) {
+    minimap_->setWanted(shown);
+}
+
+void GraphCanvas::restyle() {
+    selected_ = scene_ ? boxOf(*scene_, selection_) : BoxId();
+    pathEndBox_ = scene_ ? boxOf(*scene_, pathEnd_) : BoxId();
+    highlight_ = scene_ ? highlightOf(*scene_, selection_, reach_, pathEnd_) : Highlight();
+    const bool measured = scene_ && overlay_ && overlay_->document == scene_->document;
+    heat_ = measured ? Heat{overlay_.get(), overlay_->largestIn(scene_->layout)} : Heat();
+    inks_.reset();
+    minimap_->follow();
     update();
+    emit lookChanged();
+}
+
+Rect GraphCanvas::view() const {
+    const Point corner = toScene({0, 0});
+    return {corner.x, corner.y, width() / zoom_, height() / zoom_};
 }
 
 QRectF GraphCanvas::toScreen(const Rect& rect) const {
@@ -85,6 +127,7 @@ void GraphCanvas::setView(double zoom, const QPointF& offset) {
     offset_ = {std::clamp(offset.x(), kAlwaysInView - extent.width(), width() - kAlwaysInView),
                std::clamp(offset.y(), kAlwaysInView - extent.height(), height() - kAlwaysInView)};
     if (std::exchange(zoom_, zoom) != zoom) emit zoomChanged();
+    minimap_->follow();
     update();
 }
 
@@ -164,9 +207,11 @@ QString GraphCanvas::tooltipAt(const QPointF& position) const {
     if (under.empty()) return {};
     const Document& document = *scene_->document;
     const Graph& graph = document.graph();
-    if (under.node) return display(describeNode(graph, under.node));
     if (under.value) return display(labelOf(graph, under.value) + ": " + toString(document.types[under.value]));
-    const QString name = display(document.hierarchy[under.group].name);
+    const Box& box = scene_->layout[boxAt(position)];
+    const QString figure = heat_.overlay ? " · " + heat_.overlay->describe(heat_.overlay->figureOf(box)) : QString();
+    if (under.node) return display(describeNode(graph, under.node)) + figure;
+    const QString name = display(document.hierarchy[under.group].name) + figure;
     return (scene_->open[under.group.index()] ? tr("%1: double-click to close") : tr("%1: double-click to open"))
         .arg(name);
 }
@@ -176,7 +221,11 @@ void GraphCanvas::hover(BoxId box) {
 }
 
 bool GraphCanvas::event(QEvent* event) {
-    if (event->type() == QEvent::Leave) hover({});
+    if (event->type() == QEvent::StyleChange) inks_.reset();
+    if (event->type() == QEvent::Leave) {
+        cursor_.reset();
+        hover({});
+    }
     if (event->type() == QEvent::ToolTip) {
         const auto* help = static_cast<QHelpEvent*>(event);
         const QString text = tooltipAt(help->pos()).left(300);
@@ -191,37 +240,62 @@ bool GraphCanvas::event(QEvent* event) {
     return QWidget::event(event);
 }
 
+PaintOptions GraphCanvas::paintOptions() const {
+    return {.area = view(),
+            .zoom = zoom_,
+            .colouring = colouring_,
+            .selection = selection_,
+            .selected = selected_,
+            .hovered = hovered_,
+            .heat = heat_,
+            .highlight = &highlight_,
+            .pathEnd = pathEndBox_};
+}
+
+void GraphCanvas::drawOverview(QImage& image, const QSize& size, Point corner, double zoom) {
+    const double ratio = devicePixelRatioF();
+    const QSize pixels(qCeil(size.width() * ratio), qCeil(size.height() * ratio));
+    if (image.size() != pixels) image = QImage(pixels, QImage::Format_RGB32);
+    image.setDevicePixelRatio(ratio);
+    if (!inks_) inks_ = overviewInks(*scene_, paintOptions());
+    scene_->overview.draw(image, corner, zoom * ratio, *inks_);
+}
+
 void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    painter.fillRect(rect(), theme().canvas);
-    if (!scene_) return;
-    if (scene_->layout.boxes.empty()) {
+    if (!scene_ || scene_->layout.boxes.empty()) {
+        painter.fillRect(rect(), theme().canvas);
         painter.setPen(theme().muted);
-        painter.drawText(rect(), Qt::AlignCenter, tr("This graph is empty."));
+        if (scene_) painter.drawText(rect(), Qt::AlignCenter, tr("This graph is empty."));
+        return;
     }
-    painter.translate(offset_.toPoint());
+    const bool far = zoom_ < kTitlesZoom || (zoom_ < 0.5 && scene_->index.boxesIn(view()).size() > kMostDrawnBoxes);
+    if (far) {
+        drawOverview(overview_, size(), toScene({0, 0}), zoom_);
+        painter.drawImage(0, 0, overview_);
+        paintLandmarks(painter, *scene_, view(), zoom_);
+    } else {
+        painter.fillRect(rect(), theme().canvas);
+    }
+    // Whole pixels keep lines and text from shimmering as they move.
+    painter.translate(std::round(offset_.x()), std::round(offset_.y()));
     painter.scale(zoom_, zoom_);
-    const Point corner = toScene({0, 0});
-    paintScene(painter, *scene_,
-               {.area = {corner.x, corner.y, width() / zoom_, height() / zoom_},
-                .zoom = zoom_,
-                .colouring = colouring_,
-                .selection = selection_,
-                .selected = selected_,
-                .hovered = hovered_});
+    (far ? paintRings : paintScene)(painter, *scene_, paintOptions());
 }
 
 void GraphCanvas::resizeEvent(QResizeEvent* event) {
+    minimap_->follow();
     if (framing_) return framing_();
     if (event->oldSize().isValid()) panBy({(width() - event->oldSize().width()) / 2.0, 0});
 }
 
 void GraphCanvas::mousePressEvent(QMouseEvent* event) {
-    grip_ = event->position();
+    cursor_ = grip_ = event->position();
     dragging_ = false;
 }
 
 void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
+    cursor_ = event->position();
     if (!grip_ || event->buttons() == Qt::NoButton) return hover(boxAt(event->position()));
     const QPointF moved = event->position() - *grip_;
     if (!dragging_ && moved.manhattanLength() < kDragThreshold) return;
@@ -232,12 +306,21 @@ void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
-    if (scene_ && grip_ && !dragging_ && event->button() == Qt::LeftButton) emit picked(pick(event->position()));
+    if (scene_ && grip_ && !dragging_ && event->button() == Qt::LeftButton) {
+        const Selection under = pick(event->position());
+        const bool second = event->modifiers().testFlag(Qt::ShiftModifier) && !selection_.empty();
+        if (second || showsPaths()) {
+            pathEnd_ = second && under != selection_ ? under : Selection();
+            restyle();
+        }
+        if (!second) emit picked(under);
+    }
     grip_.reset();
     unsetCursor();
 }
 
 void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
+    cursor_ = event->position();
     const BoxId box = event->button() == Qt::LeftButton ? boxAt(event->position()) : BoxId();
     if (box && scene_->layout[box].group) emit groupToggled(scene_->layout[box].group);
 }
@@ -252,26 +335,39 @@ void GraphCanvas::wheelEvent(QWheelEvent* event) {
     }
 }
 
+void GraphCanvas::arrow(Point step) {
+    if (!selected_) return panBy(-kPanStep * toQt(step));
+    const BoxId next = stepFrom(*scene_, selected_, step);
+    if (!next) return;
+    // The least pan that shows it with some of its surroundings.
+    const QRectF to = toScreen(scene_->layout[next].rect.grown(kAlwaysInView));
+    panBy({std::max(-to.left(), std::min(0.0, width() - to.right())),
+           std::max(-to.top(), std::min(0.0, height() - to.bottom()))});
+    cursor_.reset();  // The keys have taken over, so a change of layout should hold the selection.
+    emit picked(selectionOf(scene_->layout[next]));
+}
+
 void GraphCanvas::keyPressEvent(QKeyEvent* event) {
-    constexpr double kStep = 80;
     switch (event->key()) {
     case Qt::Key_Up:
-        return panBy({0, kStep});
+        return arrow({0, -1});
     case Qt::Key_Down:
-        return panBy({0, -kStep});
+        return arrow({0, 1});
     case Qt::Key_Left:
-        return panBy({kStep, 0});
+        return arrow({-1, 0});
     case Qt::Key_Right:
-        return panBy({-kStep, 0});
+        return arrow({1, 0});
     case Qt::Key_PageUp:
-        return panBy({0, height() - kStep});
+        return panBy({0, height() - kPanStep});
     case Qt::Key_PageDown:
-        return panBy({0, kStep - height()});
+        return panBy({0, kPanStep - height()});
     case Qt::Key_Escape:
         if (scene_) emit picked({});
+        emit cleared();
         return;
     case Qt::Key_Return:
     case Qt::Key_Enter:
+        cursor_.reset();
         if (selected_ && scene_->layout[selected_].group) emit groupToggled(scene_->layout[selected_].group);
         return;
     default:

@@ -4,12 +4,17 @@
 #include <memory>
 #include <optional>
 
+#include <QImage>
 #include <QWidget>
 
 #include "graph/colouring.h"
+#include "graph/highlight.h"
 #include "graph/scene.h"
 
 namespace opscope::viewer {
+
+class Minimap;
+struct PaintOptions;
 
 /// Shows a scene, with pan and zoom, and reports what is clicked. It draws only what is in view.
 class GraphCanvas final : public QWidget {
@@ -17,12 +22,26 @@ class GraphCanvas final : public QWidget {
 public:
     explicit GraphCanvas(QWidget* parent);
 
-    /// Keeps the pan and zoom. Null shows nothing.
+    /// Keeps the zoom. For a scene of the same document, the node or group under the cursor (else the selection, else
+    /// what is in the middle) stays at its place on screen; for another, the pan is kept. Null shows nothing.
     void setScene(std::shared_ptr<const Scene> scene);
     const Scene* scene() const { return scene_.get(); }
 
     void setSelection(const Selection& selection);
-    void setColouring(Colouring colouring);
+
+    /// A colouring that needs an overlay shows only on scenes of that overlay's document.
+    void setColouring(Colouring colouring, std::shared_ptr<const Overlay> overlay = {});
+    Colouring colouring() const { return colouring_; }
+    const Heat& heat() const { return heat_; }
+
+    void setReach(Reach reach);
+    const Highlight& highlight() const { return highlight_; }
+    bool showsPaths() const { return !pathEnd_.empty(); }
+
+    void showMinimap(bool shown);
+
+    /// Draws the scene as patches, with `corner` at the top left. It resizes `image` to cover `size` on this screen.
+    void drawOverview(QImage& image, const QSize& size, Point corner, double zoom);
 
     double zoom() const { return zoom_; }
     void zoomBy(double factor, const QPointF& fixed);
@@ -38,11 +57,14 @@ public:
 
     QRectF toScreen(const Rect& rect) const;
     Point toScene(const QPointF& position) const;
+    Rect view() const;  ///< What is on screen, in layout units.
 
 signals:
     void picked(const opscope::viewer::Selection& selection);
     void groupToggled(opscope::GroupId group);
     void zoomChanged();
+    void lookChanged();  ///< The colouring, its scale or the highlight.
+    void cleared();      ///< Escape was pressed.
 
 protected:
     bool event(QEvent* event) override;
@@ -57,6 +79,9 @@ protected:
 
 private:
     void setView(double zoom, const QPointF& offset);
+    void restyle();
+    PaintOptions paintOptions() const;
+    void arrow(Point step);
     void frame(std::function<void()> framing);
     double fittingZoom() const;
     void hover(BoxId box);
@@ -69,6 +94,17 @@ private:
     BoxId selected_;
     BoxId hovered_;
     Colouring colouring_ = Colouring::Category;
+    std::shared_ptr<const Overlay> overlay_;
+    Heat heat_;
+    Reach reach_ = Reach::Neighbours;
+    Selection pathEnd_;
+    BoxId pathEndBox_;
+    Highlight highlight_;
+
+    std::optional<OverviewInks> inks_;  // Made when first needed.
+    QImage overview_;                   // Kept only so that its memory is not allocated for each frame.
+    Minimap* minimap_;
+    std::optional<QPointF> cursor_;  // While it is over the canvas.
 
     double zoom_ = 1;
     QPointF offset_;  // Where the layout's origin is, in pixels.

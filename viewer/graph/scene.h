@@ -8,6 +8,7 @@
 #include <opscope/layout/layout.h>
 #include <opscope/layout/spatial_index.h>
 
+#include "graph/overview.h"
 #include "shell/selection.h"
 
 namespace opscope::viewer {
@@ -17,7 +18,12 @@ struct Document;
 /// One layout of a document, ready to be drawn. A job makes it, and it never changes.
 struct Scene {
     Scene(std::shared_ptr<const Document> shown, OpenGroups openGroups, Layout geometry)
-        : document(std::move(shown)), open(std::move(openGroups)), layout(std::move(geometry)), index(layout) {}
+        : document(std::move(shown)), open(std::move(openGroups)), layout(std::move(geometry)), index(layout), overview(layout) {
+        for (const Box& box : layout.boxes) {
+            if (box.kind == BoxKind::Frame) continue;
+            categories |= 1U << static_cast<unsigned>(box.node ? box.category : OpCategory::Other);
+        }
+    }
     Scene(const Scene&) = delete;
     Scene& operator=(const Scene&) = delete;
 
@@ -25,6 +31,8 @@ struct Scene {
     OpenGroups open;
     Layout layout;
     SpatialIndex index;
+    Overview overview;
+    std::uint32_t categories = 0;  ///< A bit for each OpCategory whose colour some box has.
 };
 
 inline QPointF toQt(const Point& point) {

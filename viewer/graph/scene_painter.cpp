@@ -5,14 +5,14 @@
 #include <QPainter>
 #include <QPainterPath>
 
+#include "graph/overlay.h"
 #include "shell/theme.h"
 
 namespace opscope::viewer {
 namespace {
 
-// Below the first zoom, small text is unreadable and titles take its room. Below the second, boxes are plain patches.
-constexpr double kFullDetailZoom = 0.55;
-constexpr double kTitlesZoom = 0.22;
+constexpr double kFullDetailZoom = 0.55;  // Below this, small text is unreadable and titles take its room.
+constexpr float kDimmed = 0.22F;
 
 constexpr double kCorner = 6;
 constexpr double kArrowLength = 7;
@@ -43,26 +43,69 @@ public:
             }
             for (const bool marked : {false, true}) {
                 for (const EdgeId id : edges) {
-                    if (isMarked(layout[id]) == marked) paintEdge(layout[id], marked);
+                    if (isMarked(id) == marked) paintEdge(id, marked);
                 }
             }
-            for (const EdgeId id : edges) paintLabel(layout[id]);
+            for (const EdgeId id : edges) paintLabel(id);
             for (const BoxId id : boxes) {
                 if (layout[id].kind == BoxKind::Frame) {
+                    painter_.setOpacity(1);
                     paintFrameTitle(layout[id]);
                 } else {
+                    fade(id);
                     paintBox(layout[id], id == options_.hovered);
                 }
             }
+            painter_.setOpacity(1);
+            paintNeighbours(boxes);
         }
-        if (options_.selected) paintRing(layout[options_.selected]);
+        paintRings();
         if (detailed_) paintBadges(boxes);
+        painter_.setOpacity(1);
+    }
+
+    void paintRings() {
+        for (const BoxId id : {options_.selected, options_.pathEnd}) {
+            if (id) paintRing(scene_.layout[id], id == options_.selected);
+        }
+    }
+
+    OverviewInks inks() const {
+        const bool dims = options_.highlight != nullptr && options_.highlight->dims();
+        OverviewInks inks{.litEdges = dims ? options_.highlight->edges : std::vector<bool>(),
+                          .ground = colours_.canvas.rgb(),
+                          .edge = mix(colours_.canvas, colours_.edge, dims ? kDimmed : 0.7F).rgb(),
+                          .litEdge = colours_.accent.rgb()};
+        inks.boxes.reserve(scene_.layout.boxes.size());
+        for (const Box& box : scene_.layout.boxes) {
+            const BoxId id(inks.boxes.size());
+            if (box.kind == BoxKind::Frame) {
+                inks.boxes.push_back(ground(box.depth + 2).rgb());
+                continue;
+            }
+            const Swatch look = swatch(box);
+            inks.boxes.push_back((dimmed(id) ? mix(colours_.canvas, look.colour, kDimmed) : look.colour).rgb());
+            if (look.strong && !dimmed(id)) inks.strong.push_back(id);
+        }
+        return inks;
     }
 
 private:
-    Swatch swatch(const Box& box) const { return swatchOf(*scene_.document, options_.colouring, box); }
+    Swatch swatch(const Box& box) const { return swatchOf(*scene_.document, options_.colouring, box, options_.heat); }
 
-    bool isMarked(const Edge& edge) const {
+    template <class ItemId>
+    bool dimmed(ItemId id) const {
+        return options_.highlight != nullptr && options_.highlight->dimmed(id);
+    }
+
+    template <class ItemId>
+    void fade(ItemId id) {
+        painter_.setOpacity(dimmed(id) ? kDimmed : 1);
+    }
+
+    bool isMarked(EdgeId id) const {
+        if (options_.highlight != nullptr && options_.highlight->dims()) return !dimmed(id);
+        const Edge& edge = scene_.layout[id];
         if (options_.selection.value) return edge.value == options_.selection.value;
         return options_.selected && (edge.from == options_.selected || edge.to == options_.selected);
     }
@@ -137,13 +180,21 @@ private:
         paintLines(box, mix(colours_.muted, colours_.text, 0.5F));
     }
 
-    void paintEdge(const Edge& edge, bool marked) {
-        const std::vector<Point>& points = edge.path;
+    void paintEdge(EdgeId id, bool marked) {
+        fade(id);
+        const std::vector<Point>& points = scene_.layout[id].path;
         if (points.size() < 4) return;
         const QPointF along = scene_.layout.direction == Direction::Down ? QPointF(0, 1) : QPointF(1, 0);
         const QPointF tip = toQt(points.back());
         QPainterPath path(toQt(points.front()));
         for (std::size_t i = 1; i + 2 < points.size(); i += 3) {
+            // Stroking costs as much out of view as in it, and an edge may be many screens long.
+            Rect hull{points[i - 1].x, points[i - 1].y};
+            for (std::size_t k = i; k < i + 3; ++k) hull = hull.united({points[k].x, points[k].y});
+            if (!hull.grown(kArrowLength).intersects(options_.area)) {
+                path.moveTo(toQt(points[i + 2]));
+                continue;
+            }
             // The line stops inside the arrowhead, whose point it would blunt.
             const QPointF back = i + 3 == points.size() ? along * (kArrowLength - 1) : QPointF();
             path.cubicTo(toQt(points[i]), toQt(points[i + 1]) - back, toQt(points[i + 2]) - back);
@@ -157,9 +208,11 @@ private:
         painter_.drawConvexPolygon(head, 3);
     }
 
-    void paintLabel(const Edge& edge) {
+    void paintLabel(EdgeId id) {
+        const Edge& edge = scene_.layout[id];
         if (!detailed_ || edge.label.empty()) return;
-        paintText(edge.label, toQt(edge.labelRect), smallFont_, isMarked(edge) ? colours_.accent : colours_.muted);
+        fade(id);
+        paintText(edge.label, toQt(edge.labelRect), smallFont_, isMarked(id) ? colours_.accent : colours_.muted);
     }
 
     /// An input, an output or a stub.
@@ -182,9 +235,9 @@ private:
         const Swatch look = swatch(box);
         const QRectF rect = toQt(box.rect);
         const QPen outline(mix(colours_.card, look.colour, look.strong || hovered ? 1 : 0.62F), look.strong ? 1.6 : 1);
-        const QColor band = look.strong ? look.colour : mix(colours_.card, look.colour, colours_.dark ? 0.26F : 0.17F);
+        const QColor band = look.strong ? look.colour : mix(colours_.card, look.colour, (colours_.dark ? 0.26F : 0.17F) + 0.25F * look.depth);
         const QColor ink =
-            look.strong ? colours_.panel : mix(look.colour, colours_.text, colours_.dark ? 0.55F : 0.45F);
+            look.strong ? colours_.panel : mix(look.colour, colours_.text, (colours_.dark ? 0.55F : 0.45F) + 0.35F * look.depth);
         painter_.setPen(outline);
         painter_.setBrush(colours_.card);
         // A second card behind it says that there is more inside.
@@ -209,16 +262,46 @@ private:
         for (const BoxId id : boxes) {
             const Box& box = scene_.layout[id];
             const Swatch look = swatch(box);
-            if (box.kind == BoxKind::Frame || look.sign.isNull()) continue;
+            if (box.kind == BoxKind::Frame || (!box.node && !box.group)) continue;
+            fade(id);
+            if (look.sign.isNull()) {
+                if (options_.heat.overlay != nullptr) paintFigure(box, look);
+                continue;
+            }
             const QPointF corner(box.rect.right() - 1, box.rect.y + 1);
             paintBadge(painter_, corner, 9, {ground(box.depth)});
             paintBadge(painter_, corner, 7.5, look);
         }
     }
 
-    void paintRing(const Box& box) {
+    /// A tag astride the top right corner.
+    void paintFigure(const Box& box, const Swatch& look) {
+        const Overlay& overlay = *options_.heat.overlay;
+        const QString text = overlay.describe(overlay.figureOf(box));
+        const double width = QFontMetricsF(tagFont_).horizontalAdvance(text) + 10;
+        const QRectF tag(std::max(box.rect.right() + 10 - width, box.rect.centre().x + 6), box.rect.y - 10, width, 14);
+        painter_.setPen(QPen(look.colour, 1));
+        painter_.setBrush(colours_.card);
+        painter_.drawRoundedRect(tag, 7, 7);
+        paintText(text.toStdString(), tag, tagFont_, colours_.text, true);
+    }
+
+    void paintNeighbours(const std::vector<BoxId>& boxes) {
+        if (options_.highlight == nullptr) return;
+        const std::vector<BoxId>& near = options_.highlight->neighbours;
+        painter_.setPen(QPen(colours_.accent, std::max(1.4, 1 / options_.zoom)));
+        painter_.setBrush(Qt::NoBrush);
+        for (const BoxId id : boxes) {
+            if (!std::binary_search(near.begin(), near.end(), id)) continue;
+            const Box& box = scene_.layout[id];
+            const double corner = box.value ? std::min(box.rect.height / 2, 13.0) : kCorner;
+            painter_.drawRoundedRect(toQt(box.rect), corner, corner);
+        }
+    }
+
+    void paintRing(const Box& box, bool selected) {
         // A value shows on its edges and its weight line; a ring around the producer would say "node".
-        if (options_.selection.value && box.value != options_.selection.value) return;
+        if (selected && options_.selection.value && box.value != options_.selection.value) return;
         const double unit = std::max(1.0, 0.8 / options_.zoom);
         const double corner = (box.value ? 13 : box.kind == BoxKind::Frame ? 10 : kCorner) + 2;
         const double behind = box.kind == BoxKind::ClosedGroup ? 4 : 0;
@@ -265,6 +348,7 @@ private:
     const bool detailed_;
     const Theme& colours_ = theme();
     const QFont titleFont_ = scalableFont(metrics::kTitleFontSize - 1, true);
+    const QFont tagFont_ = scalableFont(10, false);
     const QFont smallFont_ = scalableFont(metrics::kFontSize, false);
 };
 
@@ -272,6 +356,15 @@ private:
 
 void paintScene(QPainter& painter, const Scene& scene, const PaintOptions& options) {
     ScenePainter(painter, scene, options).paint();
+}
+
+void paintRings(QPainter& painter, const Scene& scene, const PaintOptions& options) {
+    ScenePainter(painter, scene, options).paintRings();
+}
+
+OverviewInks overviewInks(const Scene& scene, const PaintOptions& options) {
+    QPainter unused;
+    return ScenePainter(unused, scene, options).inks();
 }
 
 }  // namespace opscope::viewer

@@ -108,6 +108,13 @@ QColor Theme::colourOf(std::optional<Verdict> verdict) const {
     return QColor(Palette(dark).colourOf(verdict));
 }
 
+QColor Theme::heat(float share) const {
+    const QColor cool(dark ? 0x4f9fd8 : 0x4a9bd4);
+    const QColor warm(dark ? 0xe8c34a : 0xdba511);
+    const QColor hot(dark ? 0xff6a4d : 0xd23a1e);
+    return share < 0.5F ? mix(cool, warm, 2 * share) : mix(warm, hot, 2 * share - 1);
+}
+
 QColor Theme::tint(const QColor& colour) const {
     return mix(panel, colour, dark ? 0.2F : 0.13F);
 }

@@ -26,6 +26,9 @@ struct Theme {
     QColor colourOf(OpCategory category) const;
     QColor colourOf(std::optional<Verdict> verdict) const;  ///< No verdict means "not judged".
 
+    /// From cool at 0 to hot at 1. No part of it is grey, which means "not measured".
+    QColor heat(float share) const;
+
     /// A background in the hue of `colour` on which `text` is legible.
     QColor tint(const QColor& colour) const;
 };
