@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
+
 #include <QApplication>
 #include <QElapsedTimer>
-#include <fmt/core.h>
 
 #include "graph/graph_canvas.h"
 #include "shell/document.h"

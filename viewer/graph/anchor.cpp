@@ -10,7 +10,9 @@ namespace {
 /// The nearest box that is not a frame or a stub.
 BoxId nearestTo(const Scene& scene, Point point) {
     const Rect& bounds = scene.layout.bounds;
-    const auto distance = [&](BoxId id) { return (toQt(scene.layout[id].rect.centre()) - toQt(point)).manhattanLength(); };
+    const auto distance = [&](BoxId id) {
+        return (toQt(scene.layout[id].rect.centre()) - toQt(point)).manhattanLength();
+    };
     for (Rect area = Rect{point.x, point.y}.grown(100);; area = area.grown(area.width)) {
         BoxId best;
         for (const BoxId id : scene.index.boxesIn(area)) {

@@ -87,12 +87,16 @@ std::vector<LegendEntry> legendOf(Colouring colouring, const Heat& heat) {
         for (const auto& verdict : verdicts) entries.push_back({swatchOf(verdict), display(verdictName(verdict))});
         return entries;
     }
-    const std::pair<OpCategory, const char*> categories[] = {
-        {OpCategory::Convolution, "conv"},      {OpCategory::MatrixProduct, "matmul"},
-        {OpCategory::Normalisation, "norm"},    {OpCategory::Activation, "activation"},
-        {OpCategory::Pooling, "pool, reduce"},  {OpCategory::Elementwise, "elementwise"},
-        {OpCategory::Movement, "movement"}, {OpCategory::Attention, "attention, RNN"},
-{OpCategory::ControlFlow, "control, quantise"}, {OpCategory::Other, "other"}};
+    const std::pair<OpCategory, const char*> categories[] = {{OpCategory::Convolution, "conv"},
+                                                             {OpCategory::MatrixProduct, "matmul"},
+                                                             {OpCategory::Normalisation, "norm"},
+                                                             {OpCategory::Activation, "activation"},
+                                                             {OpCategory::Pooling, "pool, reduce"},
+                                                             {OpCategory::Elementwise, "elementwise"},
+                                                             {OpCategory::Movement, "movement"},
+                                                             {OpCategory::Attention, "attention, RNN"},
+                                                             {OpCategory::ControlFlow, "control, quantise"},
+                                                             {OpCategory::Other, "other"}};
     for (const auto& [category, label] : categories) entries.push_back({{theme().colourOf(category)}, label});
     return entries;
 }

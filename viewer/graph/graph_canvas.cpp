@@ -57,7 +57,8 @@ void GraphCanvas::setScene(std::shared_ptr<const Scene> scene) {
     const bool sameDocument = scene && scene_ && scene->document == scene_->document;
     QPointF shift;
     if (sameDocument) {
-        shift = anchorShift(*scene_, *scene, view(), cursor_ ? std::optional(toScene(*cursor_)) : std::nullopt, selected_);
+        shift =
+            anchorShift(*scene_, *scene, view(), cursor_ ? std::optional(toScene(*cursor_)) : std::nullopt, selected_);
     } else {
         selection_ = pathEnd_ = {};
     }
@@ -254,7 +255,7 @@ PaintOptions GraphCanvas::paintOptions() const {
 
 void GraphCanvas::drawOverview(QImage& image, const QSize& size, Point corner, double zoom) {
     const double ratio = devicePixelRatioF();
-    const QSize pixels(qCeil(size.width() * ratio), qCeil(size.height() * ratio));
+    const QSize pixels(static_cast<int>(std::ceil(size.width() * ratio)), static_cast<int>(std::ceil(size.height() * ratio)));
     if (image.size() != pixels) image = QImage(pixels, QImage::Format_RGB32);
     image.setDevicePixelRatio(ratio);
     if (!inks_) inks_ = overviewInks(*scene_, paintOptions());

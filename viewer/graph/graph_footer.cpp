@@ -75,11 +75,13 @@ private:
     template <class Visit>
     int arrange(const Visit& visit) const {
         std::vector<LegendEntry> entries = legendOf(canvas_.colouring(), canvas_.heat());
-        if (const Scene* scene = canvas_.scene(); scene && !canvas_.heat().overlay && canvas_.colouring() != Colouring::Verdict) {
+        if (const Scene* scene = canvas_.scene();
+            scene && !canvas_.heat().overlay && canvas_.colouring() != Colouring::Verdict) {
             std::erase_if(entries, [&](const LegendEntry& entry) {
                 for (unsigned category = 0; scene->categories >> category != 0; ++category) {
                     const bool used = (scene->categories >> category & 1U) != 0;
-                    if (used && theme().colourOf(static_cast<OpCategory>(category)) == entry.swatch.colour) return false;
+                    if (used && theme().colourOf(static_cast<OpCategory>(category)) == entry.swatch.colour)
+                        return false;
                 }
                 return true;
             });
@@ -105,8 +107,14 @@ private:
 };
 
 GraphFooter::GraphFooter(Workspace& workspace, GraphCanvas& canvas, QWidget* page)
-    : QFrame(page), workspace_(workspace), canvas_(&canvas), surveying_(workspace.jobs()), measuring_(workspace.jobs()),
-      legend_(new Legend(canvas, this)), picker_(new QToolButton(this)), colourings_(new QActionGroup(this)) {
+    : QFrame(page),
+      workspace_(workspace),
+      canvas_(&canvas),
+      surveying_(workspace.jobs()),
+      measuring_(workspace.jobs()),
+      legend_(new Legend(canvas, this)),
+      picker_(new QToolButton(this)),
+      colourings_(new QActionGroup(this)) {
     setObjectName("pageFooter");
     // Room for two lines of legend, so that the canvas seldom changes size with the colouring.
     setMinimumHeight(39);
@@ -190,7 +198,8 @@ void GraphFooter::addHighlightActions() {
         canvas_->setReach(wanted);
     };
     connect(upstream, &QAction::triggered, this, [reach](bool on) { reach(on ? Reach::Upstream : Reach::Neighbours); });
-    connect(downstream, &QAction::triggered, this, [reach](bool on) { reach(on ? Reach::Downstream : Reach::Neighbours); });
+    connect(downstream, &QAction::triggered, this,
+            [reach](bool on) { reach(on ? Reach::Downstream : Reach::Neighbours); });
     connect(canvas_, &GraphCanvas::cleared, this, [reach] { reach(Reach::Neighbours); });
 
     auto* status = new QLabel(this);

@@ -118,7 +118,8 @@ void Overview::draw(QImage& image, Point corner, double scale, const OverviewInk
     Raster raster(image, corner, scale);
     const double dot = image.devicePixelRatio();
     const Rect area = Rect{corner.x, corner.y, image.width() / scale, image.height() / scale}.grown(dot / scale);
-    frames_.forEachNear(area, [&](Point from, Point to, std::size_t box) { raster.fill(from, to, 0, inks.boxes[box]); });
+    frames_.forEachNear(area,
+                        [&](Point from, Point to, std::size_t box) { raster.fill(from, to, 0, inks.boxes[box]); });
     lines_.forEachNear(area, [&](Point from, Point to, std::size_t edge) {
         raster.line(from, to, !inks.litEdges.empty() && inks.litEdges[edge] ? inks.litEdge : inks.edge);
     });

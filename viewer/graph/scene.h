@@ -18,7 +18,11 @@ struct Document;
 /// One layout of a document, ready to be drawn. A job makes it, and it never changes.
 struct Scene {
     Scene(std::shared_ptr<const Document> shown, OpenGroups openGroups, Layout geometry)
-        : document(std::move(shown)), open(std::move(openGroups)), layout(std::move(geometry)), index(layout), overview(layout) {
+        : document(std::move(shown)),
+          open(std::move(openGroups)),
+          layout(std::move(geometry)),
+          index(layout),
+          overview(layout) {
         for (const Box& box : layout.boxes) {
             if (box.kind == BoxKind::Frame) continue;
             categories |= 1U << static_cast<unsigned>(box.node ? box.category : OpCategory::Other);

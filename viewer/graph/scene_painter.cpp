@@ -235,9 +235,12 @@ private:
         const Swatch look = swatch(box);
         const QRectF rect = toQt(box.rect);
         const QPen outline(mix(colours_.card, look.colour, look.strong || hovered ? 1 : 0.62F), look.strong ? 1.6 : 1);
-        const QColor band = look.strong ? look.colour : mix(colours_.card, look.colour, (colours_.dark ? 0.26F : 0.17F) + 0.25F * look.depth);
-        const QColor ink =
-            look.strong ? colours_.panel : mix(look.colour, colours_.text, (colours_.dark ? 0.55F : 0.45F) + 0.35F * look.depth);
+        const QColor band = look.strong
+                                ? look.colour
+                                : mix(colours_.card, look.colour, (colours_.dark ? 0.26F : 0.17F) + 0.25F * look.depth);
+        const QColor ink = look.strong
+                               ? colours_.panel
+                               : mix(look.colour, colours_.text, (colours_.dark ? 0.55F : 0.45F) + 0.35F * look.depth);
         painter_.setPen(outline);
         painter_.setBrush(colours_.card);
         // A second card behind it says that there is more inside.
