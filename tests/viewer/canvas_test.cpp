@@ -79,7 +79,8 @@ Trace diamond() {
     std::vector<ValueId> results;
     for (const char* op : {"Relu", "Neg", "Add"}) {
         const std::vector<ValueId> inputs = results.size() == 2 ? results : std::vector{x};
-        graph->addNode({.op = op, .inputs = inputs, .outputs = {results.emplace_back(graph->addValue(Graph::kMain, op))}});
+        graph->addNode(
+            {.op = op, .inputs = inputs, .outputs = {results.emplace_back(graph->addValue(Graph::kMain, op))}});
     }
     graph->main().outputs = {results.back()};
     graph->seal();

@@ -255,7 +255,8 @@ PaintOptions GraphCanvas::paintOptions() const {
 
 void GraphCanvas::drawOverview(QImage& image, const QSize& size, Point corner, double zoom) {
     const double ratio = devicePixelRatioF();
-    const QSize pixels(static_cast<int>(std::ceil(size.width() * ratio)), static_cast<int>(std::ceil(size.height() * ratio)));
+    const QSize pixels(static_cast<int>(std::ceil(size.width() * ratio)),
+                       static_cast<int>(std::ceil(size.height() * ratio)));
     if (image.size() != pixels) image = QImage(pixels, QImage::Format_RGB32);
     image.setDevicePixelRatio(ratio);
     if (!inks_) inks_ = overviewInks(*scene_, paintOptions());

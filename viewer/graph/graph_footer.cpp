@@ -204,6 +204,7 @@ void GraphFooter::addHighlightActions() {
 
     auto* status = new QLabel(this);
     status->setObjectName("highlighted");
+    status->setTextFormat(Qt::PlainText);
     status->setContentsMargins(8, 0, 8, 0);
     layout()->addWidget(status);
     connect(canvas_, &GraphCanvas::lookChanged, this, [this, status, upstream] {

@@ -298,9 +298,9 @@ void GraphPage::setOpen(GroupId group, bool open) {
     };
     OpenGroups groups = open_;
     groups[group.index()] = open;
-    layOutWith(std::move(groups), [this, rectOf, before = rectOf()] {
+    layOutWith(std::move(groups), [this, rectOf, from = canvas_->toScreen(rectOf())] {
+        if (canvas_->underMouse()) return;  // The canvas has kept what is under the cursor in place.
         // The middle of the group's top stays put, unless it had been scrolled out of sight.
-        const QRectF from = canvas_->toScreen(before);
         const QRectF to = canvas_->toScreen(rectOf());
         const bool inSight = canvas_->rect().contains(QPointF(from.center().x(), from.top()).toPoint());
         const QPointF anchor = inSight ? QPointF(from.center().x(), from.top()) : QPointF(canvas_->rect().center());
