@@ -17,7 +17,9 @@ TEST(Layout, RealModelsAreSoundAndHaveABoxForEveryNode) {
         const GraphTypes types = inferTypes(*model.graph);
         const Hierarchy hierarchy(*model.graph);
         for (const LayoutOptions& options : {LayoutOptions{}, {.flat = true, .direction = Direction::Right}}) {
-            const Layout layout = layOut(*model.graph, types, hierarchy, hierarchy.defaultOpen(), options);
+            const Layout layout =
+                layOut(*model.graph, types, hierarchy, OpenGroups(hierarchy.groups().size(), true), options);
+            expectSound(layOut(*model.graph, types, hierarchy, hierarchy.defaultOpen(), options));
             expectSound(layout);
             EXPECT_EQ(countOf(layout, BoxKind::ClosedGroup), 0U);
             for (const BoxId box : layout.nodeBoxes) ASSERT_TRUE(box);

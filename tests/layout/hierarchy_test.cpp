@@ -34,6 +34,33 @@ TEST(Hierarchy, ShowsSubgraphsAndEachCallOfAFunction) {
               "If(then_branch(Abs Neg) else_branch(Abs Neg) If) Swoosh(Sigmoid Mul) Swoosh(Sigmoid Mul)");
 }
 
+ValueId reshapedToItsOwnSize(Sketch& sketch, ValueId x, std::vector<ValueId>& sizes) {
+    sizes.push_back(sketch.op("Abs", {sketch.op("Shape", {x})}));
+    sizes = {sketch.op("Concat", sizes)};
+    return sketch.op("Reshape", {x, sizes[0]});
+}
+
+TEST(Hierarchy, FoldsShapeComputationsIntoClosedGroupsThatMakeNoLoop) {
+    Sketch sketch;
+    std::vector<ValueId> sizes;
+    sketch.output(reshapedToItsOwnSize(sketch, reshapedToItsOwnSize(sketch, sketch.input(), sizes), sizes));
+    EXPECT_EQ(outline(sketch), "shapes(Shape Abs Concat) Reshape shapes(Shape Abs Concat) Reshape");
+    sketch.seal();
+    EXPECT_EQ(Hierarchy(sketch.graph).defaultOpen(), (OpenGroups{true, false, false}));
+}
+
+TEST(Hierarchy, FoldsAMaskButNeitherAnEmbeddingNorAModelOfIntegers) {
+    Sketch sketch;
+    const ValueId ids = sketch.graph.addInput(Graph::kMain, "ids", Type::fixed(ElementType::Int64, Shape{1, 8}));
+    const ValueId mask = sketch.op("Cast", {sketch.op("Not", {sketch.op("Equal", {ids, ids})})});
+    const ValueId embedded = sketch.op("Abs", {sketch.op("Neg", {sketch.op("Gather", {sketch.weight({9, 4}), ids})})});
+    Sketch integers = sketch;
+    sketch.output(sketch.op("Mul", {embedded, mask}));
+    EXPECT_EQ(outline(sketch), "masks and indices(Equal Not Cast) Gather Neg Abs Mul");
+    integers.output(integers.op("Sign", {mask}));
+    EXPECT_EQ(outline(integers), "Gather Neg Abs Equal Not Cast Sign");
+}
+
 TEST(Hierarchy, MarksRepeatedBlocks) {
     Sketch sketch;
     const ValueId first = sketch.residualBlock(sketch.input(), "a");

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <deque>
 #include <numeric>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -144,7 +145,8 @@ private:
     void makeLinks() {
         // Edges share an outlet only if one label is true of them all.
         const auto source = [&](std::uint32_t i) {
-            return std::pair(scene_.edges[i].from, std::pair(scene_.edges[i].value, scene_.edges[i].valueCount));
+            const Edge& edge = scene_.edges[i];
+            return std::pair(edge.from, std::tie(edge.value, edge.valueCount, edge.label));
         };
         order_.resize(scene_.edges.size());
         std::iota(order_.begin(), order_.end(), 0);
@@ -163,6 +165,7 @@ private:
     }
 
     std::string labelOf(const Edge& edge) const {
+        if (!edge.value) return edge.label;
         const BoxKind kind = scene_[edge.from].kind;
         if (edge.valueCount > 1) return kind == BoxKind::Stub ? "" : countOf(edge.valueCount, "value");
         // An input or output shows its type itself.
@@ -172,7 +175,10 @@ private:
     /// Makes a box's outlets and their links. `starts` cuts its edges in `order_` by value.
     void linkBox(std::vector<std::size_t>& starts) {
         const auto edgeAt = [&](std::size_t i) -> Edge& { return scene_.edges[order_[starts[i]]]; };
-        for (std::size_t i = 0; i + 1 < starts.size(); ++i) edgeAt(i).label = labelOf(edgeAt(i));
+        for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+            edgeAt(i).label = labelOf(edgeAt(i));
+            for (std::size_t at = starts[i] + 1; at < starts[i + 1]; ++at) scene_.edges[order_[at]].label.clear();
+        }
         if (starts.size() - 1 > kMostOutlets) {
             for (std::size_t i = 1; i + 1 < starts.size(); ++i) {
                 if (std::exchange(edgeAt(i).label, {}) != edgeAt(0).label) edgeAt(0).label.clear();
@@ -257,7 +263,7 @@ private:
         for (std::uint32_t i = 0; i < order_.size(); ++i) {
             const Edge& edge = scene_.edges[order_[i]];
             if (edge.to < edge.from || scene_[edge.to].kind == BoxKind::Stub) continue;
-            const bool data = edge.valueCount > 1 || !writer_.isAuxiliary(edge.value);
+            const bool data = edge.valueCount > 1 || !edge.value || !writer_.isAuxiliary(edge.value);
             const std::uint32_t length = data ? run[edge.from.index()] + 1 : 0;
             if (mainInput[edge.to.index()] != kNone && length <= run[edge.to.index()]) continue;
             run[edge.to.index()] = length;

@@ -59,6 +59,13 @@ void addLine(Box& box, TextRole role, std::string_view raw, ValueId value = {}) 
     place(box, {role, std::move(text), rect, value});
 }
 
+/// In the title's band, so that a frame's text takes no more height than its title.
+void addBesideTitle(Box& frame, std::string text) {
+    const Rect rect{frame.lines[0].rect.right() + metrics::kTitleCharWidth, 0, widthOf(TextRole::Detail, text),
+                    metrics::kTitleHeight};
+    place(frame, {TextRole::Detail, std::move(text), rect});
+}
+
 /// The specification's name for an operand that is often a weight, or else its position.
 std::string operandName(const Node& node, std::size_t position) {
     struct Names {
@@ -204,6 +211,30 @@ Box BoxWriter::node(NodeId id) const {
     return box;
 }
 
+Box BoxWriter::expandable(NodeId id, bool open) const {
+    if (!open) {
+        Box box = node(id);
+        box.expands = !options_.flat && canExpand(graph_, types_, id);
+        if (!box.expands) return box;
+        // A title by itself is centred, so it needs the room on both sides.
+        const double room = box.lines.size() == 1 ? 2 * metrics::kSignWidth - kPadding : metrics::kSignWidth;
+        box.rect.width = std::max(box.rect.width, box.lines[0].rect.right() + room + kPadding / 2);
+        return box;
+    }
+    Box box = titled(BoxKind::Frame, graph_[id].op);
+    box.node = id;
+    box.category = categoryOf(OpRegistry::global().find(graph_[id]));
+    box.expands = true;
+    addBesideTitle(box, options_.names ? elided(labelOf(graph_, id), kTitleCells) : "expanded");
+    return box;
+}
+
+std::optional<ExpansionBoxes> BoxWriter::expansion(NodeId id) const {
+    const std::vector<NodeId>& wanted = options_.expanded;
+    if (options_.flat || std::find(wanted.begin(), wanted.end(), id) == wanted.end()) return std::nullopt;
+    return expansionBoxes(graph_, types_, id, *this, options_);
+}
+
 Box BoxWriter::group(GroupId id, bool open) const {
     const Group& group = hierarchy_[id];
     // An item of a list of modules is named only by its number, which says little without the list's name.
@@ -221,7 +252,7 @@ Box BoxWriter::group(GroupId id, bool open) const {
     if (group.kind == GroupKind::Scope) detail.remove_prefix(detail.rfind('.') + 1);  // A class, less its package.
     if (detail == group.name) detail = {};
     const std::string repeat =
-        group.repeatCount > 1 && group.nodeCount >= kSmallestRepeat
+        group.repeatCount > 1 && !group.auxiliary && group.nodeCount >= kSmallestRepeat
             ? "repeat " + std::to_string(group.repeatIndex + 1) + "/" + std::to_string(group.repeatCount)
             : "";
     if (!open) {
@@ -229,11 +260,7 @@ Box BoxWriter::group(GroupId id, bool open) const {
         addLine(box, TextRole::Detail, countOf(group.nodeCount, "node"));
         if (!repeat.empty()) addLine(box, TextRole::Detail, repeat);
     } else if (!detail.empty() || !repeat.empty()) {
-        // In the title's band, so that a frame's text takes no more height than its title.
-        std::string text = elided(detail, kTitleCells) + (detail.empty() || repeat.empty() ? "" : ", ") + repeat;
-        const Rect rect{box.lines[0].rect.right() + metrics::kTitleCharWidth, 0, widthOf(TextRole::Detail, text),
-                        metrics::kTitleHeight};
-        place(box, {TextRole::Detail, std::move(text), rect});
+        addBesideTitle(box, elided(detail, kTitleCells) + (detail.empty() || repeat.empty() ? "" : ", ") + repeat);
     }
     return box;
 }

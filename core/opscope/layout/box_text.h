@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include <opscope/ir/graph.h>
+#include <opscope/layout/expansion_boxes.h>
 #include <opscope/layout/layout.h>
 
 namespace opscope {
@@ -25,6 +27,12 @@ public:
 
     Box node(NodeId id) const;
     Box group(GroupId id, bool open) const;
+
+    /// A node's box with room for a sign if it can be opened, or the frame that it opens into.
+    Box expandable(NodeId id, bool open) const;
+
+    /// What goes in that frame. Nothing unless the options ask for it, and the node can be opened.
+    std::optional<ExpansionBoxes> expansion(NodeId id) const;
 
     /// An Input or Output for `value`. `source` is the value that feeds it, if any.
     Box terminal(BoxKind kind, ValueId value, ValueId source) const;

@@ -4,9 +4,9 @@
 
 #include <opscope/base/hash.h>
 #include <opscope/base/progress.h>
-#include <opscope/ir/describe.h>
 #include <opscope/layout/hierarchy.h>
 #include <opscope/layout/reading_order.h>
+#include <opscope/layout/side_work.h>
 
 namespace opscope {
 namespace {
@@ -19,15 +19,18 @@ constexpr std::size_t kRepeatedNodes = 200'000;
 /// Makes the groups in the order they are met, with some left unreachable.
 class Drafter {
 public:
-    Drafter(const Graph& graph, const HierarchyOptions& options, std::span<const NodeId> foldedInto)
+    Drafter(const Graph& graph, const Wiring& wiring, const HierarchyOptions& options,
+            std::span<const NodeId> foldedInto)
         : graph_(graph),
+          wiring_(wiring),
           options_(options),
-          orders_(readingOrders(graph, foldedInto)),
+          orders_(readingOrders(graph, wiring, foldedInto)),
           shown_(graph.blocks.size()),
           position_(graph.nodes.size()),
-          memberOf_(graph.nodes.size(), kOutside) {
+          memberOf_(graph.nodes.size()),
+          reach_(graph.nodes.size()) {
         for (const std::vector<NodeId>& order : orders_) {
-            for (std::size_t i = 0; i < order.size(); ++i) position_[order[i].index()] = i;
+            for (std::uint32_t i = 0; i < order.size(); ++i) position_[order[i].index()] = i;
         }
         std::vector<std::uint32_t> depth(graph.provenance.scopeCount());
         shownScope_.resize(depth.size());
@@ -44,6 +47,7 @@ public:
             if (groups_[i].block) fill(GroupId(i), progress);
         }
         for (std::size_t i = groups_.size(); i-- > 0;) simplify(groups_[i]);
+        if (options_.scopes) groupSideWork(wiring_, orders_, groups_);
         for (std::size_t i = groups_.size(); i-- > 0;) {
             advance(progress, "grouping", graph_.nodes.size(), graph_.nodes.size());
             const bool tooLong = groups_[i].members.size() > options_.longestList;
@@ -53,8 +57,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t kOutside = ~std::size_t{0};
-
     Group& at(GroupId id) { return groups_[id.index()]; }
 
     GroupId add(Group group) {
@@ -85,7 +87,7 @@ private:
             if (position_[node.index()] % 1024 == 0) {
                 advance(progress, "grouping", position_[node.index()], graph_.nodes.size());
             }
-            ScopeId scope = options_.scopes ? shownScope_[originOf(graph_, node).scope] : 0;
+            ScopeId scope = options_.scopes ? shownScope_[wiring_[node].scope] : 0;
             for (; !groupOfScope.contains(scope); scope = provenance.scope(scope).parent) missing.push_back(scope);
             GroupId group = groupOfScope[scope];
             for (; !missing.empty(); missing.pop_back()) {
@@ -101,6 +103,7 @@ private:
     }
 
     void addNode(GroupId group, NodeId id) {
+        if (!wiring_[id].nests) return at(group).members.push_back({.node = id});
         const Node& node = graph_[id];
         const auto named = [&](GroupKind kind, BlockId block) {
             return Group{.kind = kind, .name = node.op, .detail = node.name, .node = id, .block = block};
@@ -130,9 +133,9 @@ private:
     /// As a group it would tie the graph in a loop.
     bool isReusedOp(const Group& group) const {
         const NodeId first = group.members.front().node;
-        std::size_t last = kOutside - 1;
+        std::size_t last = position_.size();
         for (const Member& member : group.members) {
-            if (!member.node || graph_[member.node].op != graph_[first].op) return false;
+            if (!member.node || wiring_[member.node].op != wiring_[first].op) return false;
             if (std::exchange(last, position_[member.node.index()]) + 1 == position_[member.node.index()]) return false;
         }
         return true;
@@ -177,7 +180,7 @@ private:
                   [&](Member a, Member b) { return positionOf(a) < positionOf(b); });
     }
 
-    /// For each member, how many values pass between it and the one before.
+    /// For each member, how many nodes' results pass between it and the one before.
     std::vector<int> countCrossings(const std::vector<Member>& members) {
         std::vector<NodeId> nodes;
         std::vector<Member> stack;
@@ -187,28 +190,25 @@ private:
                 stack.pop_back();
                 if (const NodeId node = member.node ? member.node : at(member.group).node) {
                     nodes.push_back(node);
-                    memberOf_[node.index()] = i;
+                    memberOf_[node.index()] = static_cast<std::uint32_t>(i);
                 } else {
                     stack.insert(stack.end(), at(member.group).members.begin(), at(member.group).members.end());
                 }
             }
         }
         std::vector<int> crossing(members.size() + 1);
+        for (const NodeId node : nodes) reach_[node.index()] = {memberOf_[node.index()], memberOf_[node.index()]};
         for (const NodeId node : nodes) {
-            for (const ValueId output : graph_[node].outputs) {
-                if (!output) continue;
-                std::size_t first = memberOf_[node.index()];
-                std::size_t last = first;
-                for (const NodeId consumer : graph_[output].consumers) {
-                    if (memberOf_[consumer.index()] == kOutside) continue;
-                    first = std::min(first, memberOf_[consumer.index()]);
-                    last = std::max(last, memberOf_[consumer.index()]);
-                }
-                ++crossing[first + 1];
-                --crossing[last + 1];
+            for (const NodeId producer : wiring_.producers(node)) {
+                auto& [first, last] = reach_[producer.index()];
+                first = std::min(first, memberOf_[node.index()]);
+                last = std::max(last, memberOf_[node.index()]);
             }
         }
-        for (const NodeId node : nodes) memberOf_[node.index()] = kOutside;
+        for (const NodeId node : nodes) {
+            ++crossing[reach_[node.index()].first + 1];
+            --crossing[reach_[node.index()].second + 1];
+        }
         crossing.pop_back();
         for (std::size_t i = 1; i < crossing.size(); ++i) crossing[i] += crossing[i - 1];
         return crossing;
@@ -236,11 +236,13 @@ private:
     }
 
     const Graph& graph_;
+    const Wiring& wiring_;
     const HierarchyOptions& options_;
     std::vector<std::vector<NodeId>> orders_;
-    std::vector<bool> shown_;            // By block.
-    std::vector<std::size_t> position_;  // By node, in its block's reading order.
-    std::vector<std::size_t> memberOf_;  // By node, while crossings are counted.
+    std::vector<bool> shown_;                                     // By block.
+    std::vector<std::uint32_t> position_;                         // By node, in its block's reading order.
+    std::vector<std::uint32_t> memberOf_;                         // By node, while crossings are counted;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> reach_;  // and the first and last member that it touches.
     std::vector<ScopeId> shownScope_;
     std::vector<Group> groups_;
     std::size_t repeated_ = 0;
@@ -263,7 +265,7 @@ std::vector<Group> renumber(std::vector<Group> drafts) {
     return groups;
 }
 
-void countNodesAndRepeats(const Graph& graph, std::vector<Group>& groups) {
+void countNodesAndRepeats(const Wiring& wiring, std::vector<Group>& groups) {
     std::vector<std::uint64_t> structure(groups.size());
     for (std::size_t i = groups.size(); i-- > 0;) {
         Group& group = groups[i];
@@ -273,7 +275,7 @@ void countNodesAndRepeats(const Graph& graph, std::vector<Group>& groups) {
         for (const Member& member : group.members) {
             if (member.node) {
                 ++group.nodeCount;
-                hash = hashText(graph[member.node].op, hash);
+                hash = hashCombine(hash, wiring[member.node].op);
                 continue;
             }
             Group& child = groups[member.group.index()];
@@ -291,8 +293,10 @@ void countNodesAndRepeats(const Graph& graph, std::vector<Group>& groups) {
 }  // namespace
 
 Hierarchy::Hierarchy(const Graph& graph, const HierarchyOptions& options, Progress* progress)
-    : groupOf_(graph.nodes.size()), foldedInto_(findFoldedNodes(graph)) {
-    groups_ = renumber(Drafter(graph, options, foldedInto_).draft(progress));
+    : groupOf_(graph.nodes.size()) {
+    const Wiring wiring(graph);
+    foldedInto_ = findFoldedNodes(graph, wiring);
+    groups_ = renumber(Drafter(graph, wiring, options, foldedInto_).draft(progress));
 
     // Each host's folded nodes, as a linked list that starts at the host.
     std::vector<NodeId> next(graph.nodes.size());
@@ -310,7 +314,7 @@ Hierarchy::Hierarchy(const Graph& graph, const HierarchyOptions& options, Progre
         if (group.kind == GroupKind::Function) adopt(group.node, false);
         for (const Member& member : group.members) adopt(member.node, true);
     }
-    countNodesAndRepeats(graph, groups_);
+    countNodesAndRepeats(wiring, groups_);
 }
 
 std::vector<NodeId> Hierarchy::nodesOf(GroupId group) const {
@@ -341,13 +345,13 @@ OpenGroups Hierarchy::defaultOpen(std::size_t mostBoxes) const {
     std::uint32_t closedDepth = groups_.back().depth + 1;
     std::size_t boxes = 0;
     for (const Group& group : groups_) {
-        boxes += group.members.size();
+        if (!group.auxiliary) boxes += group.members.size();
         if (boxes <= mostBoxes) continue;
         closedDepth = std::max(group.depth, 1U);
         break;
     }
     OpenGroups open(groups_.size());
-    for (std::size_t i = 0; i < open.size(); ++i) open[i] = groups_[i].depth < closedDepth;
+    for (std::size_t i = 0; i < open.size(); ++i) open[i] = groups_[i].depth < closedDepth && !groups_[i].auxiliary;
     return open;
 }
 

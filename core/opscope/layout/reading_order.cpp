@@ -7,50 +7,24 @@
 namespace opscope {
 namespace {
 
-bool isIdentity(const Node& node) {
-    return node.domain.empty() && node.op == "Identity" && node.inputs.size() == 1 && node.inputs[0];
-}
-
-std::vector<bool> findConstantNodes(const Graph& graph) {
-    std::vector<bool> constant(graph.nodes.size());
-    for (const Block& block : graph.blocks) {
-        for (const NodeId id : block.nodes) {
-            const Node& node = graph[id];
-            if (isIdentity(node)) {
-                const Value& source = graph[node.inputs[0]];
-                constant[id.index()] = source.producer ? constant[source.producer.index()] : bool(source.weight);
-            } else {
-                constant[id.index()] = node.domain.empty() && node.op == "Constant" && node.inputs.empty();
-            }
-        }
-    }
-    return constant;
-}
-
 /// Appends the unfolded nodes of `node`'s own block that it waits for.
-void addProducers(const Graph& graph, const Node& node, std::span<const NodeId> foldedInto, std::vector<NodeId>& to) {
-    for (const std::vector<ValueId>* values : {&node.inputs, &node.captures}) {
-        for (const ValueId value : *values) {
-            const NodeId producer = value ? graph[value].producer : NodeId();
-            if (producer && graph[producer].block == node.block && !foldedInto[producer.index()])
-                to.push_back(producer);
-        }
+void addProducers(const Wiring& wiring, NodeId node, std::span<const NodeId> foldedInto, std::vector<NodeId>& to) {
+    for (const NodeId producer : wiring.producers(node)) {
+        if (wiring[producer].block == wiring[node].block && !foldedInto[producer.index()]) to.push_back(producer);
     }
 }
 
 }  // namespace
 
-std::vector<NodeId> findFoldedNodes(const Graph& graph) {
-    const std::vector<bool> constant = findConstantNodes(graph);
+std::vector<NodeId> findFoldedNodes(const Graph& graph, const Wiring& wiring) {
     std::vector<NodeId> host(graph.nodes.size());
     for (const Block& block : graph.blocks) {
         for (const NodeId reader : block.nodes) {
-            if (constant[reader.index()]) continue;
-            for (const ValueId input : graph[reader].inputs) {
-                NodeId guest = input ? graph[input].producer : NodeId();
-                while (guest && constant[guest.index()] && !host[guest.index()]) {
+            if (wiring[reader].constant) continue;
+            for (NodeId guest : wiring.producers(reader).first(wiring[reader].operands)) {
+                while (guest && wiring[guest].constant && !host[guest.index()]) {
                     host[guest.index()] = reader;
-                    guest = isIdentity(graph[guest]) ? graph[graph[guest].inputs[0]].producer : NodeId();
+                    guest = wiring[guest].operands > 0 ? wiring.producers(guest).front() : NodeId();
                 }
             }
         }
@@ -59,7 +33,8 @@ std::vector<NodeId> findFoldedNodes(const Graph& graph) {
 }
 
 // A depth-first walk back from the results, which takes each node's deepest operand first.
-std::vector<std::vector<NodeId>> readingOrders(const Graph& graph, std::span<const NodeId> foldedInto) {
+std::vector<std::vector<NodeId>> readingOrders(const Graph& graph, const Wiring& wiring,
+                                               std::span<const NodeId> foldedInto) {
     enum class State : std::uint8_t { Unread, Read, Entered, Listed };
     std::vector<State> state(graph.nodes.size(), State::Unread);
     std::vector<std::uint32_t> depth(graph.nodes.size());
@@ -68,7 +43,7 @@ std::vector<std::vector<NodeId>> readingOrders(const Graph& graph, std::span<con
     for (const Block& block : graph.blocks) {
         for (const NodeId id : block.nodes) {
             producers.clear();
-            addProducers(graph, graph[id], foldedInto, producers);
+            addProducers(wiring, id, foldedInto, producers);
             for (const NodeId producer : producers) {
                 depth[id.index()] = std::max(depth[id.index()], depth[producer.index()] + 1);
                 state[producer.index()] = State::Read;
@@ -80,6 +55,7 @@ std::vector<std::vector<NodeId>> readingOrders(const Graph& graph, std::span<con
             if (state[id.index()] == State::Unread && !foldedInto[id.index()]) stack.push_back(id);
         }
         std::vector<NodeId>& order = orders.emplace_back();
+        order.reserve(block.nodes.size());
         while (!stack.empty()) {
             const NodeId id = stack.back();
             State& now = state[id.index()];
@@ -91,7 +67,7 @@ std::vector<std::vector<NodeId>> readingOrders(const Graph& graph, std::span<con
             }
             now = State::Entered;
             const auto first = static_cast<std::ptrdiff_t>(stack.size());
-            addProducers(graph, graph[id], foldedInto, stack);
+            addProducers(wiring, id, foldedInto, stack);
             std::sort(stack.begin() + first, stack.end(), [&](NodeId a, NodeId b) {
                 return std::pair(depth[a.index()], b) < std::pair(depth[b.index()], a);
             });

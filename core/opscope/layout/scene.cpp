@@ -100,8 +100,25 @@ private:
         scene_.edges.push_back({.from = from, .to = to, .value = value});
     }
 
+    void addExpansion(NodeId node, ExpansionBoxes expansion, const Visit& visit) {
+        const BoxId frame = add(writer_.expandable(node, true), visit.frame);
+        locate(node, visit.group, frame);
+        const auto placed = [&](BoxId box) { return BoxId(frame.index() + 1 + box.index()); };
+        for (Box& box : expansion.boxes) add(std::move(box), frame);
+        for (Edge& edge : expansion.edges) {
+            edge.from = placed(edge.from);
+            edge.to = placed(edge.to);
+            scene_.edges.push_back(std::move(edge));
+        }
+        for (const auto& [value, box] : expansion.reads) read(value, placed(box));
+        for (const auto& [value, box] : expansion.results) source_[value.index()] = placed(box);
+    }
+
     void addNode(NodeId node, Visit& visit) {
-        const BoxId box = add(writer_.node(node), visit.frame);
+        if (std::optional<ExpansionBoxes> expansion = writer_.expansion(node)) {
+            return addExpansion(node, std::move(*expansion), visit);
+        }
+        const BoxId box = add(writer_.expandable(node, false), visit.frame);
         locate(node, visit.group, box);
         attach(node, box, hierarchy_[visit.group].kind != GroupKind::Control);
         for (const auto& [from, value] : visit.results) connect(from, box, value);

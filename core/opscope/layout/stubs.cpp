@@ -56,6 +56,7 @@ std::vector<bool> findFarEdges(const Layout& scene) {
     std::vector<std::uint32_t> laneEnds(scene.boxes.size() <= kSmallScene ? kLanesInSmallScene : kLanesInLargeScene);
     std::vector<std::uint32_t> ranks;
     forEachRun(std::move(edges), source, [&](Run run) {
+        if (!scene.edges[run[0]].value) return;  // Within an expansion, it has no name to put on a stub.
         const std::uint32_t from = scene.edges[run[0]].from.index();
         const auto target = [&](std::uint32_t i) { return scene.edges[i].to.index(); };
         const auto distance = [&](std::uint32_t i) { return std::max(target(i), from) - std::min(target(i), from); };
