@@ -44,6 +44,7 @@ public:
 
     /// Whether a value looks like a size, index, mask or bias, and not like the data that the model works on.
     bool isAuxiliary(ValueId value) const;
+    bool isAuxiliary(const Box& box) const { return box.group && hierarchy_[box.group].auxiliary; }
 
 private:
     void addAttributes(Box& box, const Node& node) const;

@@ -93,7 +93,9 @@ private:
         if (!from || from == to) return;
         EdgeId& last = lastEdge_[from.index()];
         if (last && scene_[last].to == to) {
-            ++scene_.edges[last.index()].valueCount;
+            Edge& edge = scene_.edges[last.index()];
+            ++edge.valueCount;
+            if (writer_.isAuxiliary(edge.value) && !writer_.isAuxiliary(value)) edge.value = value;
             return;
         }
         last = EdgeId(scene_.edges.size());

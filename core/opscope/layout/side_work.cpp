@@ -57,7 +57,8 @@ Runs findRuns(const Wiring& wiring, std::span<const std::vector<NodeId>> orders,
         for (const NodeId node : order) {
             const GroupId here = home[node.index()];
             for (const NodeId producer : wiring.producers(node)) {
-                const bool leaves = home[producer.index()] && home[producer.index()] != here;
+                // A path that returns to a group steps to an earlier one somewhere, so only those steps need count.
+                const bool leaves = home[producer.index()] && (!here || here < home[producer.index()]);
                 stage[node.index()] = std::max(stage[node.index()], stage[producer.index()] + (leaves ? 1 : 0));
             }
             for (const NodeId producer : wiring.producers(node)) {

@@ -68,7 +68,8 @@ Wiring::Wiring(const Graph& graph) : entries_(graph.nodes.size()) {
             const auto take = [&](ValueId value, std::uint32_t& count) {
                 if (!value) return;
                 const Source source = sourceOf(value);
-                read |= source.ingredients;
+                const bool typeOnly = isOp(node, "CastLike") && value != node.inputs.front();
+                read |= typeOnly ? kShape : source.ingredients;
                 if (isOp(node, "Identity") && node.inputs.size() == 1) entry.constant = source.constant;
                 if (!source.producer) return;
                 producers_.push_back(source.producer);

@@ -12,7 +12,7 @@ namespace opscope {
 namespace ingredient {
 inline constexpr std::uint8_t kData = 1;    ///< What the model works on.
 inline constexpr std::uint8_t kWeight = 2;  ///< A constant that is neither.
-inline constexpr std::uint8_t kShape = 4;   ///< The size of any tensor.
+inline constexpr std::uint8_t kShape = 4;   ///< The size or type of any tensor.
 inline constexpr std::uint8_t kIndex = 8;   ///< An integer or bool input of the model.
 }  // namespace ingredient
 
