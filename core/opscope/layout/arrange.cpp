@@ -263,7 +263,8 @@ private:
         for (std::uint32_t i = 0; i < order_.size(); ++i) {
             const Edge& edge = scene_.edges[order_[i]];
             if (edge.to < edge.from || scene_[edge.to].kind == BoxKind::Stub) continue;
-            const bool data = !writer_.isAuxiliary(scene_[edge.from]) && !(edge.value && writer_.isAuxiliary(edge.value));
+            const bool data =
+                !writer_.isAuxiliary(scene_[edge.from]) && !(edge.value && writer_.isAuxiliary(edge.value));
             const std::uint32_t length = data ? run[edge.from.index()] + 1 : 0;
             if (mainInput[edge.to.index()] != kNone && length <= run[edge.to.index()]) continue;
             run[edge.to.index()] = length;
