@@ -198,6 +198,10 @@ Drawing makeDrawing(const Model& model, const DrawingOptions& options, Progress*
                     .caption = {title}};
     if (drawing.mayClose) {
         drawing.open = drawing.hierarchy.defaultOpen(kMostBoxes);
+        // Nobody can open a group in a picture, so side computations show wherever there is room.
+        for (std::size_t i = 0; graph->nodes.size() <= kMostBoxes && i < drawing.open.size(); ++i) {
+            if (drawing.hierarchy.groups()[i].auxiliary) drawing.open[i] = true;
+        }
     } else {
         openTo(drawing, centre ? std::numeric_limits<std::size_t>::max() : *options.depth);
     }
