@@ -198,7 +198,7 @@ Selection GraphCanvas::pick(const QPointF& position) const {
     const BoxId box = boxAt(position);
     if (!box || layout[box].kind == BoxKind::Frame) {
         const EdgeId edge = scene_->index.edgeAt(toScene(position), kEdgeTolerance / zoom_);
-        if (edge) return {.value = layout[edge].value};
+        if (edge && layout[edge].value) return {.value = layout[edge].value};
     }
     return box ? selectionOf(layout[box]) : Selection();
 }
@@ -325,6 +325,7 @@ void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
     cursor_ = event->position();
     const BoxId box = event->button() == Qt::LeftButton ? boxAt(event->position()) : BoxId();
     if (box && scene_->layout[box].group) emit groupToggled(scene_->layout[box].group);
+    if (box && scene_->layout[box].expands) emit expansionToggled(scene_->layout[box].node);
 }
 
 void GraphCanvas::wheelEvent(QWheelEvent* event) {
@@ -371,6 +372,7 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_Enter:
         cursor_.reset();
         if (selected_ && scene_->layout[selected_].group) emit groupToggled(scene_->layout[selected_].group);
+        if (selected_ && scene_->layout[selected_].expands) emit expansionToggled(scene_->layout[selected_].node);
         return;
     default:
         QWidget::keyPressEvent(event);

@@ -62,6 +62,7 @@ public:
 signals:
     void picked(const opscope::viewer::Selection& selection);
     void groupToggled(opscope::GroupId group);
+    void expansionToggled(opscope::NodeId node);
     void zoomChanged();
     void lookChanged();  ///< The colouring, its scale or the highlight.
     void cleared();      ///< Escape was pressed.

@@ -124,6 +124,7 @@ GraphPage::GraphPage(Workspace& workspace, QWidget* parent)
     connect(canvas_, &GraphCanvas::picked, &workspace, &Workspace::select);
     connect(canvas_, &GraphCanvas::groupToggled, this,
             [this](GroupId group) { setOpen(group, !shown_->open[group.index()]); });
+    connect(canvas_, &GraphCanvas::expansionToggled, this, &GraphPage::toggleExpansion);
     connect(&workspace, &Workspace::documentChanged, this, &GraphPage::showDocument);
     connect(&workspace, &Workspace::selectionChanged, this, [this] { canvas_->setSelection(workspace_.selection()); });
     connect(&workspace, &Workspace::revealRequested, this, &GraphPage::revealSelection);
@@ -225,6 +226,7 @@ void GraphPage::showDocument() {
     header_->update();
     if (!workspace_.replacedSameModel()) {
         shown_.reset();
+        options_.expanded.clear();
         search_->clear();
     } else if (canvas_->scene() != nullptr) {
         keptZoom_ = canvas_->zoom();
@@ -312,7 +314,20 @@ void GraphPage::setAllOpen(bool open) {
     if (!workspace_.document()) return;
     OpenGroups groups(workspace_.document()->hierarchy.groups().size(), open);
     groups[Hierarchy::kRoot.index()] = true;
+    options_.expanded.clear();
     layOutWith(std::move(groups), [this] { showStartOrSelection(); });
+}
+
+void GraphPage::toggleExpansion(NodeId node) {
+    if (std::erase(options_.expanded, node) == 0) options_.expanded.push_back(node);
+    const auto top = [this, node] {
+        const QRectF rect = canvas_->toScreen(shown_->layout[shown_->layout.boxOf(node)].rect);
+        return QPointF(rect.center().x(), rect.top());
+    };
+    layOutWith(open_, [this, top, before = top()] {
+        const bool inSight = canvas_->rect().contains(before.toPoint());
+        canvas_->panBy((inSight ? before : QPointF(canvas_->rect().center())) - top());
+    });
 }
 
 void GraphPage::revealSelection() {

@@ -34,6 +34,7 @@ private:
     BoxId selectedBox() const;
     void showStartOrSelection();
     void setOpen(GroupId group, bool open);
+    void toggleExpansion(NodeId node);
     void setAllOpen(bool open);
     void revealSelection();
 

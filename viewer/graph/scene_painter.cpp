@@ -259,6 +259,16 @@ private:
 
         if (!detailed_) return paintLargeTitle(box, rect.adjusted(4, 0, -4, 0), ink, true);
         paintLines(box, ink);
+        if (box.expands)
+            paintPlus({rect.right() - metrics::kSignWidth + 4, rect.top() + metrics::kTitleHeight / 2}, ink);
+    }
+
+    /// The sign of a node that opens into other ops.
+    void paintPlus(const QPointF& centre, const QColor& ink) {
+        painter_.setPen(QPen(ink, 0.9));
+        painter_.setBrush(Qt::NoBrush);
+        painter_.drawRoundedRect(QRectF(centre - QPointF(4.5, 4.5), QSizeF(9, 9)), 2, 2);
+        for (const QPointF& arm : {QPointF(2, 0), QPointF(0, 2)}) painter_.drawLine(centre - arm, centre + arm);
     }
 
     void paintBadges(const std::vector<BoxId>& boxes) {
