@@ -20,7 +20,7 @@ endforeach()
 
 # What a user runs: everything but the tests.
 add_custom_target(opscope-programs)
-add_dependencies(opscope-programs opscope opscope-example-cnn)
+add_dependencies(opscope-programs opscope opscope-example-cnn opscope-example-attention)
 foreach(optional opscope-viewer opscope-onednn)
   if(TARGET ${optional})
     add_dependencies(opscope-programs ${optional})

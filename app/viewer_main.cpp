@@ -8,6 +8,7 @@
 #include <QCommandLineParser>
 #include <QPalette>
 #include <QPixmap>
+#include <QSettings>
 
 #include <opscope/base/error.h>
 #include <opscope/base/file.h>
@@ -32,7 +33,7 @@ Shows a model or a trace.
   --select NODE        Select a node, by name or as #id
   --screenshot F.png   Save the window as it first appears, and exit; needs no display
   --source-root DIR    Look for source files under DIR; may be repeated
-  --theme light|dark   Default: as the desktop
+  --theme light|dark   Default: as last chosen, or as the desktop
   -h, --help           Print this text
   --version            Print the version
 )";
@@ -140,8 +141,13 @@ int run(int argc, char** argv) {
     });
     if (options.model) workspace.open(*options.model, options.node);
 
-    applyTheme(options.dark.value_or(QApplication::palette().window().color().lightness() < 128));
-    MainWindow window(workspace);
+    // A picture must not depend on, or change, what the user left behind.
+    std::optional<QSettings> settings;
+    if (!options.screenshot) settings.emplace(QSettings::IniFormat, QSettings::UserScope, "opscope", "viewer");
+    const Preferences preferences(settings ? &*settings : nullptr);
+    const bool darkDesktop = QApplication::palette().window().color().lightness() < 128;
+    applyTheme(options.dark.value_or(preferences.dark().value_or(darkDesktop)));
+    MainWindow window(workspace, {.preferences = preferences});
     window.showPage(options.page);
     window.show();
 

@@ -12,4 +12,6 @@ opscope_warnings(opscope-widgets)
 
 add_executable(opscope-viewer ${PROJECT_SOURCE_DIR}/app/viewer_main.cpp)
 target_link_libraries(opscope-viewer PRIVATE opscope-widgets)
+# The viewer starts these.
+add_dependencies(opscope-viewer opscope opscope-example-cnn opscope-example-attention)
 opscope_warnings(opscope-viewer)

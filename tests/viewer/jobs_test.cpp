@@ -56,7 +56,7 @@ TEST_F(Jobs, NewestRequestWins) {
 
 TEST_F(Jobs, CancellingIsNoError) {
     startEndless();
-    EXPECT_EQ(pool.activity().toStdString(), "working");
+    EXPECT_TRUE(pool.activity().startsWith("working"));  // Its progress follows, once it has reported any.
     pool.cancelAll();
     settle();
     EXPECT_TRUE(events.empty());

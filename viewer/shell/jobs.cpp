@@ -1,16 +1,45 @@
 #include "shell/jobs.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include <QThreadPool>
 
 #include <opscope/base/result.h>
 
 namespace opscope::viewer {
+namespace {
+
+/// Keeps the latest report, for the GUI thread to read when it likes.
+class LatestProgress final : public Progress {
+public:
+    void update(std::string_view stage, std::size_t done, std::size_t total) override {
+        const std::lock_guard lock(mutex_);
+        if (stage_ != stage) stage_ = stage;
+        done_ = done;
+        total_ = total;
+    }
+
+    /// " – comparing 40%", or nothing before the first report.
+    QString suffix() const {
+        const std::lock_guard lock(mutex_);
+        if (stage_.empty()) return {};
+        const QString text = QStringLiteral(" – ") + QString::fromStdString(stage_);
+        return total_ == 0 ? text : text + u' ' + QString::number(100 * std::min(done_, total_) / total_) + u'%';
+    }
+
+private:
+    mutable std::mutex mutex_;
+    std::string stage_;
+    std::size_t done_ = 0;
+    std::size_t total_ = 0;
+};
+
+}  // namespace
 
 struct JobTask {
     QString activity;
-    Progress progress;
+    LatestProgress progress;
     std::function<std::function<void()>(Progress&)> work;
     Result<std::function<void()>> outcome;
 };
@@ -26,7 +55,7 @@ JobPool::~JobPool() {
 }
 
 QString JobPool::activity() const {
-    return idle() ? QString() : wanted_.front()->activity;
+    return idle() ? QString() : wanted_.front()->activity + wanted_.front()->progress.suffix();
 }
 
 void JobPool::cancelAll() {

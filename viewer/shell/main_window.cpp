@@ -2,40 +2,59 @@
 
 #include <QAction>
 #include <QBoxLayout>
-#include <QFileDialog>
+#include <QDropEvent>
 #include <QMenuBar>
-#include <QPushButton>
+#include <QMimeData>
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QTabBar>
+#include <QTimer>
 #include <QToolButton>
+#include <QUrl>
+
+#include <opscope/base/file.h>
 
 #include "panes/side_panes.h"
+#include "run/runner.h"
+#include "shell/choose_file.h"
 #include "shell/document.h"
+#include "shell/examples.h"
 #include "shell/labels.h"
+#include "shell/message_bar.h"
 #include "shell/page.h"
+#include "shell/reloader.h"
 #include "shell/theme.h"
+#include "shell/welcome.h"
 #include "shell/workspace.h"
 
 namespace opscope::viewer {
 namespace {
 
-QIcon logo() {
-    return QIcon(QStringLiteral(":/icons/opscope.png"));
-}
-
-QLabel* logoLabel(int size, QWidget* parent) {
-    QLabel* label = plainLabel({}, parent);
-    label->setPixmap(logo().pixmap(size));
-    return label;
+/// The first local file among those dragged, or an empty string.
+std::string draggedFile(const QDropEvent& event) {
+    for (const QUrl& url : event.mimeData()->urls()) {
+        if (url.isLocalFile()) return toPath(url.toLocalFile());
+    }
+    return {};
 }
 
 }  // namespace
 
-MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std::ssize(pageKinds()), nullptr) {
+MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
+    : workspace_(workspace), preferences_(options.preferences), pages_(std::ssize(pageKinds()), nullptr) {
     setWindowIcon(logo());
     setWindowTitle(QStringLiteral("Opscope"));
     resize(1440, 900);
+    preferences_.restoreGeometry(*this);
+    setAcceptDrops(true);
+
+    makeBars();
+    const std::string programs = options.programFolder.empty() ? programFolder() : options.programFolder;
+    reloader_ = std::make_unique<Reloader>(workspace, [this] {
+        changed_->say(tr("%1 has changed on disk.").arg(display(workspace_.document()->fileName())));
+    });
+    runner_ = std::make_unique<Runner>(workspace, *reloader_, *notice_, programs);
+    examples_ = std::make_unique<ExampleOpener>(workspace, programs);
 
     auto* splitter = new QSplitter;
     splitter->setHandleWidth(1);
@@ -43,9 +62,14 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     pageStack_ = new QStackedWidget(splitter);
     auto* side = new SidePanes(workspace, splitter);
     splitter->setSizes({800, 640});
+    preferences_.keepSplitters(*splitter, QStringLiteral("window"));
     body_ = new QStackedWidget(this);
     body_->setObjectName("body");
-    body_->addWidget(makeWelcome());
+    body_->addWidget(makeWelcome({.recentFiles = preferences_.recentFiles(),
+                                  .browse = [this] { browse(); },
+                                  .openFile = [this](const std::string& path) { workspace_.open(path); },
+                                  .openExample = [this](const Example& example) { examples_->open(example); }},
+                                 this));
     body_->addWidget(splitter);
 
     setCentralWidget(new QWidget);
@@ -53,7 +77,7 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addWidget(makeTopBar());
-    column->addWidget(makeErrorBar());
+    for (MessageBar* bar : {error_, changed_, notice_}) column->addWidget(bar);
     column->addWidget(body_, 1);
 
     const auto addToggle = [this](const QString& text, const char* key, bool on, auto toggle) {
@@ -64,12 +88,18 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
         windowActions_.append(action);
     };
     addToggle(tr("Side &Panes"), "F9", true, [side](bool on) { side->setVisible(on); });
-    addToggle(tr("&Dark Theme"), "Ctrl+Shift+D", theme().dark, applyTheme);
+    addToggle(tr("&Dark Theme"), "Ctrl+Shift+D", theme().dark, [this](bool dark) {
+        applyTheme(dark);
+        preferences_.setDark(dark);
+    });
     fillViewMenu();
 
     connect(&workspace, &Workspace::documentChanged, this, &MainWindow::showDocument);
     connect(&workspace.jobs(), &JobPool::activityChanged, this, &MainWindow::showActivity);
-    connect(&workspace.jobs(), &JobPool::failed, this, &MainWindow::showError);
+    connect(&workspace.jobs(), &JobPool::failed, this,
+            [this](const Diagnostic& why) { error_->say(QString::fromStdString(toString(why))); });
+    progressTimer_ = new QTimer(this);
+    progressTimer_->callOnTimeout(this, &MainWindow::showActivity);
     connect(pageBar_, &QTabBar::currentChanged, this, &MainWindow::showPage);
     connect(&workspace, &Workspace::pageRequested, this, &MainWindow::showPage);
     for (int index = 0; index < std::min(pageBar_->count(), 9); ++index) {
@@ -81,15 +111,26 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(std
     if (workspace.document()) showDocument();
 }
 
+MainWindow::~MainWindow() = default;
+
+void MainWindow::makeBars() {
+    error_ = new MessageBar("error", &Theme::bad, this);
+    changed_ = new MessageBar("changed", &Theme::warning, this);
+    changed_->addButton(tr("Reload"), [this] { reloader_->reload(); });
+    notice_ = new MessageBar("notice", &Theme::accent, this);
+}
+
 QWidget* MainWindow::makeTopBar() {
     auto* bar = new QWidget(this);
     auto* menus = new QMenuBar(bar);
     menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
-    QMenu* file = menus->addMenu(tr("&File"));
-    file->addAction(tr("&Open…"), QKeySequence::Open, this, &MainWindow::chooseFile);
-    file->addSeparator();
-    file->addAction(tr("&Quit"), QKeySequence(tr("Ctrl+Q")), this, &QWidget::close);
+    fillFileMenu(menus->addMenu(tr("&File")));
     viewMenu_ = menus->addMenu(tr("&View"));
+    auto* run = new QToolButton(bar);
+    run->setObjectName("run");
+    run->setDefaultAction(fillRunMenu(menus->addMenu(tr("&Run"))));
+    run->setFont(textFont(12, true));
+    for (QAction* action : documentActions_) action->setEnabled(false);
 
     pageBar_ = new QTabBar(bar);
     pageBar_->setObjectName("pageBar");
@@ -104,6 +145,7 @@ QWidget* MainWindow::makeTopBar() {
     status_ = new LineLabel(Qt::ElideLeft, bar, true);
     status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     auto* cancel = new QToolButton(bar);
+    cancel->setObjectName("cancel");
     cancel->setText(tr("Cancel"));
     connect(cancel, &QToolButton::clicked, &workspace_.jobs(), &JobPool::cancelAll);
     cancel_ = cancel;
@@ -116,52 +158,72 @@ QWidget* MainWindow::makeTopBar() {
     row->addWidget(pageBar_);
     row->addWidget(status_, 1);
     row->addWidget(cancel);
+    row->addWidget(run);
     return bar;
 }
 
-QWidget* MainWindow::makeErrorBar() {
-    errorBar_ = new QFrame(this);
-    errorBar_->setObjectName("errorBar");
-    error_ = plainLabel({}, errorBar_);
-    error_->setObjectName("error");
-    error_->setWordWrap(true);
-    error_->setMinimumWidth(1);  // Otherwise one long path would widen the window.
-    error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    auto* dismiss = new QToolButton(errorBar_);
-    dismiss->setText(tr("Dismiss"));
-    connect(dismiss, &QToolButton::clicked, errorBar_, &QWidget::hide);
-    auto* row = new QHBoxLayout(errorBar_);
-    row->setContentsMargins(14, 9, 10, 9);
-    row->addWidget(error_, 1);
-    row->addWidget(dismiss, 0, Qt::AlignTop);
-    errorBar_->hide();
-    return errorBar_;
+void MainWindow::fillFileMenu(QMenu* menu) {
+    menu->addAction(tr("&Open…"), QKeySequence::Open, this, &MainWindow::browse);
+    QMenu* recent = menu->addMenu(tr("Open &Recent"));
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecentMenu(recent); });
+    QMenu* samples = menu->addMenu(tr("Open &Example"));
+    for (const Example& example : examples()) {
+        samples->addAction(tr(example.title), this, [this, &example] { examples_->open(example); });
+    }
+    documentActions_ += menu->addAction(tr("Re&load"), QKeySequence(tr("F5")), this, [this] { reloader_->reload(); });
+    menu->addSeparator();
+    documentActions_ += menu->addAction(tr("&Save Trace…"), QKeySequence::Save, runner_.get(), &Runner::askWhereToSave);
+    menu->addSeparator();
+    menu->addAction(tr("&Quit"), QKeySequence(tr("Ctrl+Q")), this, &QWidget::close);
 }
 
-QWidget* MainWindow::makeWelcome() {
-    auto* welcome = new QFrame(this);
-    welcome->setObjectName("welcome");
-    QLabel* title = plainLabel(QStringLiteral("Opscope"), welcome);
-    title->setFont(textFont(26, true));
-    auto* open = new QPushButton(tr("Open a model or trace…"), welcome);
-    open->setObjectName("primary");
-    connect(open, &QPushButton::clicked, this, &MainWindow::chooseFile);
-    QLabel* purpose =
-        plainLabel(tr("See what a graph holds, which line made each node, and which node computes the wrong thing."),
-                   welcome, true);
-    auto* column = new QVBoxLayout(welcome);
-    column->setSpacing(16);
-    column->addStretch(2);
-    for (QWidget* part : QList<QWidget*>{logoLabel(72, welcome), title, purpose, open}) {
-        column->addWidget(part, 0, Qt::AlignHCenter);
+void MainWindow::fillRecentMenu(QMenu* menu) {
+    menu->clear();
+    for (const std::string& path : preferences_.recentFiles()) {
+        // A doubled ampersand is how a menu spells a literal one.
+        menu->addAction(display(path).replace(u'&', QStringLiteral("&&")), this,
+                        [this, path] { workspace_.open(path); });
     }
-    column->addStretch(3);
-    return welcome;
+    const bool any = !menu->isEmpty();
+    menu->addSeparator();
+    menu->addAction(tr("&Clear"), this, [this] { preferences_.clearRecentFiles(); })->setEnabled(any);
+}
+
+QAction* MainWindow::fillRunMenu(QMenu* menu) {
+    QAction* run = menu->addAction(tr("&Run…"), QKeySequence(tr("Ctrl+R")), this, [this] { runner_->ask(false); });
+    run->setIconText(tr("▶  Run…"));
+    run->setToolTip(tr("Run the model, or compare a backend with the reference (Ctrl+R)"));
+    menu->addAction(tr("&Compare…"), QKeySequence(tr("Ctrl+Shift+R")), this, [this] { runner_->ask(true); });
+    menu->addAction(tr("Run &Again"), QKeySequence(tr("F6")), runner_.get(), &Runner::repeat);
+    menu->addAction(tr("&Stop"), QKeySequence(tr("Shift+F6")), &workspace_.jobs(), &JobPool::cancelAll);
+    documentActions_ += menu->actions();
+    return run;
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    preferences_.saveGeometry(*this);
+    QMainWindow::closeEvent(event);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (draggedFile(*event).empty()) return;
+    event->setDropAction(Qt::CopyAction);  // After a move, the source may delete the file.
+    event->accept();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    const std::string path = draggedFile(*event);
+    if (path.empty()) return;
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    workspace_.open(path);
 }
 
 void MainWindow::showPage(int index) {
     if (pages_[index] == nullptr) {
-        pages_[index] = pageKinds()[static_cast<std::size_t>(index)].create(workspace_, pageStack_);
+        const PageKind& kind = pageKinds()[static_cast<std::size_t>(index)];
+        pages_[index] = kind.create(workspace_, pageStack_);
+        preferences_.keepSplitters(*pages_[index], display(kind.name));
         pageStack_->addWidget(pages_[index]);
     }
     pageStack_->setCurrentWidget(pages_[index]);
@@ -176,18 +238,22 @@ void MainWindow::fillViewMenu() {
     viewMenu_->addActions(windowActions_);
 }
 
-void MainWindow::chooseFile() {
-    const auto& document = workspace_.document();
-    const QString folder = document ? QFile::decodeName(document->model.sources.modelFolder.c_str()) : QString();
-    const QString path = QFileDialog::getOpenFileName(this, tr("Open a model or trace"), folder,
-                                                      tr("Models and traces (*.onnx *.opscope);;All files (*)"));
-    if (!path.isEmpty()) workspace_.open(QFile::encodeName(path).toStdString());
+void MainWindow::browse() {
+    const std::vector<std::string> recent = preferences_.recentFiles();
+    chooseFile(this,
+               {tr("Open a model or trace"), tr("Models and traces (*.onnx *.opscope);;All files (*)"),
+                recent.empty() ? std::string() : folderOf(recent.front())},
+               [this](const std::string& path) { workspace_.open(path); });
 }
 
 void MainWindow::showDocument() {
     // A doubled placeholder is how a window title spells a literal one.
     setWindowTitle(display(workspace_.document()->fileName()).replace("[*]", "[*][*]") + QStringLiteral(" – Opscope"));
-    errorBar_->hide();
+    const std::string& path = workspace_.document()->model.path;
+    if (!workspace_.replacedSameModel() && !examples_->recorded(path)) preferences_.addRecentFile(path);
+    for (QAction* action : documentActions_) action->setEnabled(true);
+    error_->hide();
+    if (!reloader_->stale()) changed_->hide();
     body_->setCurrentIndex(1);
     pageStack_->currentWidget()->setFocus();
     showActivity();
@@ -198,15 +264,12 @@ void MainWindow::showActivity() {
     const auto& document = workspace_.document();
     cancel_->setVisible(!jobs.idle());
     if (jobs.idle()) {
+        progressTimer_->stop();
         status_->setText(document ? display(document->model.path) : QString());
     } else {
+        progressTimer_->start(100);
         status_->setText(jobs.activity() + u'…');
     }
-}
-
-void MainWindow::showError(const Diagnostic& why) {
-    error_->setText(QString::fromStdString(toString(why)).left(2000).trimmed());
-    errorBar_->show();
 }
 
 }  // namespace opscope::viewer

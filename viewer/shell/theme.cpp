@@ -71,7 +71,6 @@ QString styleSheetOf(const Theme& colours) {
         QSplitter::handle { background: $border; }
         QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
-        QFrame#errorBar { background: $alarm; border-bottom: 1px solid $bad; }
         QLabel[muted="true"] { color: $muted; }
         QScrollBar { background: $panel; border: none; }
         QScrollBar:vertical { width: 10px; }
@@ -85,7 +84,6 @@ QString styleSheetOf(const Theme& colours) {
         QAbstractScrollArea::corner { background: $panel; border: none; }
     )");
     const std::pair<const char*, QColor> names[] = {{"$hover", mix(colours.panel, colours.text, 0.09F)},
-                                                    {"$alarm", colours.tint(colours.bad)},
                                                     {"$text", colours.text},
                                                     {"$card", colours.card},
                                                     {"$border", colours.border},

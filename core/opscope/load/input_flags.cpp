@@ -52,18 +52,6 @@ struct Argument {
     }
 };
 
-std::vector<std::string> dimensionNames(const Graph& graph) {
-    std::vector<std::string> names;
-    for (const ValueId input : graph.main().inputs) {
-        for (const Dim& dim : graph[input].declared.dims.value_or(Dims())) {
-            for (const std::string& name : dim.symbols()) {
-                if (std::count(names.begin(), names.end(), name) == 0) names.push_back(name);
-            }
-        }
-    }
-    return names;
-}
-
 void parseDim(const Graph& graph, const Argument& argument, InputFlags& flags) {
     const std::size_t equals = argument.text.rfind('=');
     if (equals == kNowhere) argument.reject();
@@ -100,6 +88,18 @@ void parseRange(const Graph& graph, const Argument& argument, InputFlags& flags)
 }
 
 }  // namespace
+
+std::vector<std::string> dimensionNames(const Graph& graph) {
+    std::vector<std::string> names;
+    for (const ValueId input : graph.main().inputs) {
+        for (const Dim& dim : graph[input].declared.dims.value_or(Dims())) {
+            for (const std::string& name : dim.symbols()) {
+                if (std::count(names.begin(), names.end(), name) == 0) names.push_back(name);
+            }
+        }
+    }
+    return names;
+}
 
 InputFlags parseInputFlags(const Graph& graph, const InputOptions& options) {
     InputFlags flags;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <opscope/load/inputs.h>
 
@@ -23,6 +24,9 @@ struct InputFlags {
     std::map<ValueId, ValueRange> ranges;
     std::optional<ValueRange> defaultRange;
 };
+
+/// The named dimensions of the main block's inputs, each once, in order of appearance.
+std::vector<std::string> dimensionNames(const Graph& graph);
 
 InputFlags parseInputFlags(const Graph& graph, const InputOptions& options);
 

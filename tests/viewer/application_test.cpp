@@ -1,0 +1,314 @@
+#include <cmath>
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include <QAction>
+#include <QApplication>
+#include <QComboBox>
+#include <QDialog>
+#include <QDropEvent>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QPushButton>
+#include <QSettings>
+#include <QSplitter>
+#include <QUrl>
+#include <QtTest/qtestmouse.h>
+
+#include <opscope/base/file.h>
+#include <opscope/builder/graph_builder.h>
+#include <opscope/formats/tensor_file.h>
+#include <opscope/trace/trace_file.h>
+
+#include "run/runner.h"
+#include "shell/document.h"
+#include "shell/main_window.h"
+#include "shell/theme.h"
+#include "shell/workspace.h"
+#include "support/paths.h"
+#include "support/small_model.h"
+#include "support/tensors.h"
+
+namespace opscope::viewer {
+namespace {
+
+using namespace test;
+
+constexpr NodeId kGate{2};
+constexpr NodeId kScores{4};
+
+/// A chain of Relus with these names. "block/a" lies in the scope "block".
+Trace chain(std::initializer_list<std::string> names, const Dims& dims = {2}) {
+    GraphBuilder b;
+    ValueId x = b.input(ElementType::Float32, dims, "x");
+    for (const std::string& name : names) {
+        if (const std::size_t slash = name.find('/'); slash != std::string::npos) {
+            const NameScope scope = b.scope(name.substr(0, slash));
+            x = b.relu(x, name.substr(slash + 1));
+        } else {
+            x = b.relu(x, name);
+        }
+    }
+    b.output(x);
+    return {b.graph()};
+}
+
+class Application : public ::testing::Test {
+protected:
+    Application() { restart(); }
+
+    void restart() {
+        if (window) window->close();
+        window.reset();
+        workspace = std::make_unique<Workspace>();
+        window = std::make_unique<MainWindow>(*workspace, WindowOptions{Preferences(&settings), buildPath("bin")});
+        window->show();
+    }
+
+    template <class Condition>
+    void waitUntil(const Condition& condition) {
+        while (!condition()) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+        QApplication::processEvents();
+    }
+    void settle() {
+        waitUntil([this] { return workspace->jobs().idle(); });
+    }
+
+    void open(const Trace& trace, const std::string& node = {}) {
+        saveTrace(trace, path);
+        workspace->open(path, node);
+        settle();
+    }
+
+    void run(const RunRequest& request) {
+        window->runner().start(request);
+        settle();
+    }
+
+    void trigger(const QString& text) {
+        for (QAction* action : window->findChildren<QAction*>()) {
+            if (action->text().remove(u'&') == text) action->trigger();
+        }
+        settle();
+    }
+
+    template <class Widget>
+    Widget& part(const char* name) {
+        return *window->findChild<Widget*>(name);
+    }
+    std::string said(const char* bar) {
+        return part<QLabel>(bar).isVisible() ? part<QLabel>(bar).text().toStdString() : "";
+    }
+    const Document& document() { return *workspace->document(); }
+    const ObservedValue& observed(ValueId value) { return *findValue(*document().trace(), value); }
+    ValueId input() { return document().graph().main().inputs.at(0); }
+
+    static RunRequest faulty(bool compare, const std::string& fault) {
+        return {.compare = compare, .backend = faultyPlugin(), .backendOptions = "fault=" + fault};
+    }
+
+    SmallModel small;
+    TemporaryFolder folder;
+    std::string path = folder.file("a & b.opscope");
+    QSettings settings{QString::fromStdString(folder.file("viewer.ini")), QSettings::IniFormat};
+    std::unique_ptr<Workspace> workspace;
+    std::unique_ptr<MainWindow> window;
+};
+
+TEST_F(Application, TheDialogsSizesAndSeedReachTheRunWhichKeepsTheSelection) {
+    open({small.graph}, "gate");
+    trigger("Run…");
+    part<QLineEdit>("dim:batch").setText("7");
+    part<QLineEdit>("seed").setText("5");
+    part<QPushButton>("start").click();
+    settle();
+    ASSERT_TRUE(document().trace()->run) << said("error");
+    EXPECT_EQ(document().trace()->run->seed, 5U);
+    EXPECT_EQ(observed(small.result(4)).shape, (Shape{7, 4}));
+    EXPECT_EQ(workspace->selection().node, kGate);
+    EXPECT_TRUE(workspace->replacedSameModel());
+    EXPECT_TRUE(contains(said("notice"), "seed 5"));
+    const Tensor sum = observed(small.result(1)).data.load();
+    EXPECT_NEAR(observed(small.result(2)).data.load().get(9), 1 / (1 + std::exp(-sum.get(9))), 1e-6);
+}
+
+TEST_F(Application, AnUnnamedDimensionIsSetThroughItsInputsShape) {
+    open(chain({"a"}, {Dim(), 2}));
+    trigger("Run…");
+    part<QLineEdit>("shape:x").setText("9, 2");
+    part<QPushButton>("start").click();
+    settle();
+    ASSERT_EQ(said("error"), "");
+    EXPECT_EQ(observed(input()).shape, (Shape{9, 2}));
+}
+
+TEST_F(Application, TheDialogRefusesToCompareTheReferenceWithItself) {
+    open({small.graph});
+    trigger("Compare…");
+    part<QComboBox>("backend").setCurrentIndex(0);
+    EXPECT_FALSE(part<QPushButton>("start").isEnabled());
+    EXPECT_TRUE(contains(said("obstacle"), "other than the reference"));
+}
+
+TEST_F(Application, InputsComeFromAFileOrTheRunShownOnlyWhenAskedFor) {
+    open({small.graph});
+    const Tensor given = small.feeds[0].second.tensor;
+    writeNpz(folder.file("in.npz"), std::vector<NamedTensor>{{"x", given}});
+    run({.source = InputSource::File, .inputsFile = folder.file("in.npz")});
+    EXPECT_TRUE(same(observed(input()).data.load(), given));
+    run({.record = Record::Statistics, .source = InputSource::Trace});
+    EXPECT_TRUE(same(observed(input()).data.load(), given));
+    EXPECT_FALSE(observed(small.result(2)).data);
+    run({});
+    EXPECT_FALSE(same(observed(input()).data.load(), given));
+}
+
+TEST_F(Application, AComparisonFindsThePlantedFaultAndCanBeSaved) {
+    open({small.graph});
+    run(faulty(true, "scale"));
+    EXPECT_EQ(document().verdicts[kGate.index()], Verdict::Fault);
+    EXPECT_EQ(workspace->selection().node, kGate);
+    EXPECT_EQ(dlopen(faultyPlugin().c_str(), RTLD_NOW | RTLD_NOLOAD), nullptr) << "the plugin is in this process";
+
+    window->runner().saveTrace(folder.file("saved.opscope"));
+    settle();
+    const Trace saved = readTrace(folder.file("saved.opscope"));
+    EXPECT_EQ(nodeVerdicts(saved)[kGate.index()], Verdict::Fault);
+    EXPECT_TRUE(same(findValue(saved, small.result(2))->data.load(), observed(small.result(2)).data.load()));
+
+    const std::string before = readFile(path);
+    window->runner().saveTrace(path);
+    settle();
+    EXPECT_TRUE(contains(said("error"), "would destroy"));
+    EXPECT_EQ(readFile(path), before);
+}
+
+TEST_F(Application, ACrashIsAFindingAtItsNode) {
+    open({small.graph}, "scores");
+    run(faulty(false, "crash"));
+    EXPECT_EQ(document().finding.headline, "Crashed");
+    EXPECT_EQ(document().finding.node, kGate);
+    EXPECT_EQ(workspace->selection().node, kScores);
+}
+
+TEST_F(Application, AHungRunShowsItsProgressAndCanBeCancelled) {
+    open({small.graph});
+    window->runner().start(faulty(false, "hang"));
+    waitUntil([this] { return workspace->jobs().activity().contains(" – "); });
+    part<QAbstractButton>("cancel").click();
+    EXPECT_TRUE(workspace->jobs().idle());
+    EXPECT_FALSE(document().trace()->run);
+    EXPECT_EQ(said("error"), "");
+}
+
+TEST_F(Application, WhatCannotRunIsAnErrorInTheWindow) {
+    open({small.graph});
+    const std::pair<RunRequest, const char*> cases[] = {
+        {{.backend = "nosuch"}, "'nosuch'"},
+        {{.backend = path}, "cannot load the plugin"},
+        {{.backendOptions = "fast"}, "'fast' has no value"},
+        {{.source = InputSource::File, .inputsFile = folder.file("absent.npz")}, "absent.npz"},
+        {{.compare = true}, "nothing was checked"}};
+    for (const auto& [request, named] : cases) {
+        run(request);
+        EXPECT_TRUE(contains(said("error"), named));
+        EXPECT_FALSE(document().trace()->run);
+    }
+}
+
+TEST_F(Application, AChangedFilePromptsAReloadWhichFollowsTheSelectionByName) {
+    open(chain({"a", "b"}), "b");
+    saveTrace(chain({"new", "a", "b"}), path);
+    run({});
+    EXPECT_TRUE(contains(said("error"), "has changed"));
+    waitUntil([this] { return !said("changed").empty(); });
+    trigger("Reload");
+    EXPECT_EQ(workspace->selection().node, NodeId(2));
+    EXPECT_TRUE(workspace->replacedSameModel());
+    EXPECT_EQ(said("changed"), "");
+
+    saveTrace(chain({"new", "a", "c"}), path);
+    trigger("Reload");
+    EXPECT_TRUE(workspace->selection().empty());
+}
+
+TEST_F(Application, AReloadFollowsAValueAndAGroup) {
+    const auto reloadAs = [this](const Trace& trace) {
+        saveTrace(trace, path);
+        trigger("Reload");
+    };
+    open(chain({"q/a", "q/b", "end"}));
+    workspace->select({.group = document().hierarchy.groupOf(NodeId(0))});
+    reloadAs(chain({"p/a", "p/b", "q/a", "q/b", "end"}));
+    EXPECT_EQ(workspace->selection().group, document().hierarchy.groupOf(NodeId(2)));
+    workspace->select({.value = document().graph()[NodeId(4)].outputs[0]});
+    reloadAs(chain({"end"}));
+    EXPECT_EQ(workspace->selection().value, document().graph()[NodeId(0)].outputs[0]);
+}
+
+TEST_F(Application, ADroppedFileOpensAndIsOfferedAtTheNextStart) {
+    saveTrace({small.graph}, path);
+    QMimeData data;
+    data.setUrls({QUrl::fromLocalFile(QString::fromStdString(path))});
+    QDragEnterEvent enter({300, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QDropEvent drop({300, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QApplication::sendEvent(window.get(), &enter);
+    QApplication::sendEvent(window.get(), &drop);
+    settle();
+    ASSERT_TRUE(workspace->document());
+    EXPECT_FALSE(workspace->replacedSameModel());
+
+    restart();
+    part<QAbstractButton>("recent").click();
+    settle();
+    ASSERT_TRUE(workspace->document());
+    EXPECT_EQ(document().model.path, path);
+    EXPECT_EQ(Preferences(&settings).recentFiles(), std::vector{path});
+}
+
+TEST_F(Application, GeometrySplittersAndThemeAreRemembered) {
+    const auto splitter = [this] {
+        return part<QWidget>("body").findChild<QSplitter*>({}, Qt::FindDirectChildrenOnly);
+    };
+    open({small.graph});
+    const int before = splitter()->sizes().at(0);
+    QWidget* handle = splitter()->handle(1);
+    QTest::mousePress(handle, Qt::LeftButton, {}, {0, 50});
+    QMouseEvent move(QEvent::MouseMove, QPointF(-20, 50), handle->mapToGlobal(QPointF(-20, 50)), Qt::NoButton,
+                     Qt::LeftButton, {});
+    QApplication::sendEvent(handle, &move);
+    QTest::mouseRelease(handle, Qt::LeftButton, {}, {0, 50});
+    const QList<int> sizes = splitter()->sizes();
+    ASSERT_NE(sizes.at(0), before);
+    const QSize size = window->size();
+    window->resize(780, 540);  // The offscreen platform's screen is small, and a restored window is made to fit it.
+    const int height = window->height();
+    EXPECT_EQ(Preferences(&settings).dark(), std::nullopt);
+    trigger("Dark Theme");
+    applyTheme(false);
+
+    restart();
+    EXPECT_EQ(window->height(), height);
+    window->resize(size);
+    open({small.graph});
+    EXPECT_EQ(splitter()->sizes(), sizes);
+    EXPECT_EQ(Preferences(&settings).dark(), true);
+}
+
+TEST_F(Application, EachExampleOpensAndRunsAndIsNoRecentFile) {
+    for (const char* name : {"cnn", "attention"}) {
+        part<QAbstractButton>(name).click();
+        settle();
+        ASSERT_TRUE(workspace->document()) << said("error");
+        EXPECT_EQ(document().fileName(), name + std::string(".opscope"));
+        run({});
+        ASSERT_EQ(said("error"), "");
+        EXPECT_EQ(document().trace()->run->outcome, Outcome::Finished);
+    }
+    EXPECT_TRUE(Preferences(&settings).recentFiles().empty());
+}
+
+}  // namespace
+}  // namespace opscope::viewer
