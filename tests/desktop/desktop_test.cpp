@@ -197,7 +197,7 @@ TEST_F(RealWindow, InspectsATensorOfARunOnInputsFromAFile) {
     open();
     desktop->click(part<QAbstractButton>("run"));
     awaitDialog();
-    part<QWidget>("source").setFocus();
+    part<QWidget>("inputs").setFocus();
     desktop->press("Down");
     await("the field for the file", [this] { return part<QLineEdit>("file").isEnabled(); });
     fill("file", folder.file("x.npz"));

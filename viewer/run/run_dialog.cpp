@@ -32,6 +32,7 @@ QPushButton* addRowButton(QFormLayout* form, QWidget* field, const QString& text
     button->setAutoDefault(false);
     form->removeWidget(field);
     auto* row = new QHBoxLayout;
+    row->setSpacing(6);
     row->addWidget(field, 1);
     row->addWidget(button);
     form->setLayout(form->rowCount() - 1, QFormLayout::FieldRole, row);
@@ -141,7 +142,7 @@ void RunDialog::addPlugin(const std::string& path) {
 void RunDialog::addInputRows(const Model& model, const RunRequest& initial) {
     QStringList sources{tr("Generated"), tr("From a file")};  // In the order of InputSource.
     if (model.trace && model.trace->run) sources.append(tr("Those of the run shown"));
-    source_ = addChoice("source", tr("Inputs"), sources);
+    source_ = addChoice("inputs", tr("Inputs"), sources);
     if (static_cast<int>(initial.source) < source_->count()) source_->setCurrentIndex(static_cast<int>(initial.source));
     file_ = addField("file", tr("File"), initial.inputsFile, tr(".npz, .npy, safetensors, JSON or a folder"));
     const FileQuestion question{tr("Choose the inputs"),
