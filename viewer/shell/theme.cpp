@@ -110,7 +110,9 @@ QColor Theme::heat(float share) const {
     const QColor cool(dark ? 0x4f9fd8 : 0x4a9bd4);
     const QColor warm(dark ? 0xe8c34a : 0xdba511);
     const QColor hot(dark ? 0xff6a4d : 0xd23a1e);
-    return share < 0.5F ? mix(cool, warm, 2 * share) : mix(warm, hot, 2 * share - 1);
+    const QColor mild(dark ? 0x45c795 : 0x2fae7e);  // Blue mixed straight into yellow would be grey.
+    if (share < 0.25F) return mix(cool, mild, 4 * share);
+    return share < 0.5F ? mix(mild, warm, 4 * share - 1) : mix(warm, hot, 2 * share - 1);
 }
 
 QColor Theme::tint(const QColor& colour) const {
