@@ -72,7 +72,7 @@ std::vector<LegendEntry> legendOf(const Heat& heat) {
 Swatch swatchOf(const Document& document, Colouring colouring, const Box& box, const Heat& heat) {
     if (!box.node && !box.group) return {theme().neutral};
     if (heat.overlay != nullptr) return swatchOf(heat.overlay->figureOf(box), heat);
-    if (colouring == Colouring::Verdict && document.compared()) {
+    if (colouring == Colouring::Verdict) {
         return swatchOf(box.group ? document.groupVerdicts[box.group.index()] : document.verdicts[box.node.index()]);
     }
     return {box.node ? theme().colourOf(box.category) : theme().neutral};
