@@ -15,6 +15,7 @@
 #include <opscope/base/file.h>
 
 #include "panes/side_panes.h"
+#include "picture/export_dialog.h"
 #include "run/runner.h"
 #include "shell/choose_file.h"
 #include "shell/document.h"
@@ -173,6 +174,8 @@ void MainWindow::fillFileMenu(QMenu* menu) {
     documentActions_ += menu->addAction(tr("Re&load"), QKeySequence(tr("F5")), this, [this] { reloader_->reload(); });
     menu->addSeparator();
     documentActions_ += menu->addAction(tr("&Save Trace…"), QKeySequence::Save, runner_.get(), &Runner::askWhereToSave);
+    documentActions_ +=
+        menu->addAction(tr("E&xport Picture…"), this, [this] { askToExportPicture(*this, workspace_); });
     menu->addSeparator();
     menu->addAction(tr("&Quit"), QKeySequence(tr("Ctrl+Q")), this, &QWidget::close);
 }
