@@ -101,7 +101,8 @@ Judgement judge(const Tensor& actual, const Datum& expected) {
         result.verdict = inDoubt ? Verdict::Unchecked : Verdict::Fault;
         result.boundRatio = inDoubt ? 0 : kInfinity;
         result.note = fmt::format("it is {}, and {} {}", describe(actual),
-                                  inDoubt ? "rounding may explain why the reference gives" : "should be", toString(typeOf(expected)));
+                                  inDoubt ? "rounding may explain why the reference gives" : "should be",
+                                  toString(typeOf(expected)));
         return result;
     }
     if (!isReal(actual)) {
