@@ -28,6 +28,7 @@ public:
         arguments.text("OTHER", "FILE", other_, "A second one, for pages that show two");
         arguments.text("--page", "PAGE", page_, "The page to start on (default: graph)");
         arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");
+        arguments.flag("--flat", flat_, "Start in the flat view, with no groups");
         arguments.text("--screenshot", "F.png", screenshot_, "Save the window and exit; needs no display");
         arguments.text("--theme", "light|dark", theme_, "The colours to use");
         arguments.list("--source-root", "DIR", '\0', sourceRoots_,
@@ -41,6 +42,7 @@ public:
         };
         pass("--page=", page_);
         pass("--select=", select_);
+        if (flat_) words.emplace_back("--flat");
         pass("--screenshot=", screenshot_);
         pass("--theme=", theme_);
         for (const std::string& root : sourceRoots_) pass("--source-root=", root);
@@ -58,6 +60,7 @@ private:
     std::string screenshot_;
     std::string theme_;
     std::vector<std::string> sourceRoots_;
+    bool flat_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <QAction>
 #include <QApplication>
 #include <QBuffer>
 #include <QCommandLineParser>
@@ -31,6 +32,7 @@ Shows a model or a trace.
 
   --page PAGE          The page to start on (default: graph)
   --select NODE        Select a node, by name or as #id
+  --flat               Start in the flat view, with no groups
   --screenshot F.png   Save the window as it first appears, and exit; needs no display
   --source-root DIR    Look for source files under DIR; may be repeated
   --theme light|dark   Default: as last chosen, or as the desktop
@@ -46,6 +48,7 @@ struct Options {
     std::vector<std::string> sourceRoots;
     std::optional<bool> dark;
     int page = 0;
+    bool flat = false;
 };
 
 Options parseOptions(int argc, char** argv) {
@@ -60,11 +63,12 @@ Options parseOptions(int argc, char** argv) {
     }
     parser.addOption(QCommandLineOption(QStringList{"h", "help"}));
     parser.addOption(QCommandLineOption(QString("version")));
+    parser.addOption(QCommandLineOption(QString("flat")));
     if (!parser.parse(arguments)) fail(printable(bytes(parser.errorText())), "see opscope-viewer --help");
     if (parser.isSet("help")) return {.message = kUsage};
     if (parser.isSet("version")) return {.message = std::string("opscope-viewer ") + version() + "\n"};
 
-    Options options;
+    Options options{.flat = parser.isSet("flat")};
     const QStringList files = parser.positionalArguments();
     if (parser.isSet("page")) options.page = findPage(bytes(parser.value("page")));
     if (files.size() > 1) {
@@ -148,6 +152,10 @@ int run(int argc, char** argv) {
     const bool darkDesktop = QApplication::palette().window().color().lightness() < 128;
     applyTheme(options.dark.value_or(preferences.dark().value_or(darkDesktop)));
     MainWindow window(workspace, {.preferences = preferences});
+    if (options.flat) {
+        window.showPage(findPage("graph"));
+        window.findChild<QAction*>("flat")->setChecked(true);
+    }
     window.showPage(options.page);
     window.show();
 

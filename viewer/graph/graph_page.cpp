@@ -177,8 +177,9 @@ void GraphPage::addLayoutActions() {
                 if (regrouped && selectedBox()) canvas_->ensureVisible(selectedBox());
             });
         });
+        return action;
     };
-    addSwitch(tr("F&lat View"), tr("L"), options_.flat, [this](bool on) { options_.flat = on; });
+    addSwitch(tr("F&lat View"), tr("L"), options_.flat, [this](bool on) { options_.flat = on; })->setObjectName("flat");
     addSwitch(tr("Attribut&es"), tr("Ctrl+D"), options_.attributes, [this](bool on) { options_.attributes = on; });
     addSwitch(tr("&Weights"), tr("Ctrl+I"), options_.weights, [this](bool on) { options_.weights = on; });
     addSwitch(tr("&Names"), tr("Ctrl+U"), options_.names, [this](bool on) { options_.names = on; });
