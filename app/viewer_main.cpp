@@ -168,7 +168,7 @@ int run(int argc, char** argv) {
     if (!options.screenshot) return window.isVisible() ? QApplication::exec() : 0;
     QApplication::processEvents();
     saveScreenshot(window, *options.screenshot);
-    return 0;
+    std::_Exit(0);  // Nothing is left to save, and freeing a large graph piece by piece takes a fifth of the run.
 }
 
 }  // namespace

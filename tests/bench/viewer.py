@@ -62,6 +62,8 @@ def main():
             writer.join()
 
         results = {}
+        importing = min(measure([sys.executable, "-c", "import onnx"])[0] for _ in range(RUNS))
+        print(f"Of Python's time, importing onnx takes {importing:.2f} s.")
         print(f"{'model':16}{'Python':>9}{'viewer':>9}{'ratio':>7}{'MiB':>6}{'flat':>9}{'MiB':>6}")
         for name, path in files.items():
             view = [build / "bin/opscope", "view", path, "--screenshot", Path(scratch) / "view.png"]

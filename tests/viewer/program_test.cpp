@@ -43,9 +43,9 @@ TEST_F(Program, ScreenshotShowsTheLaidOutGraphWithoutADisplay) {
     ASSERT_EQ(image.size(), QSize(1440, 900));
     EXPECT_LT(image.pixelColor(5, 450).lightness(), 64);
     int red = 0;  // Down the middle of the canvas, only the faulty nodes are.
-    for (int y = 100; y < 850; ++y) red += qRed(image.pixel(500, y)) > 2 * qGreen(image.pixel(500, y)) ? 1 : 0;
+    for (int y = 100; y < 850; ++y) red += qRed(image.pixel(540, y)) > 2 * qGreen(image.pixel(540, y)) ? 1 : 0;
     EXPECT_GT(red, 10);
-    for (const int left : {820, 1150}) {  // The inspector and the provenance pane have light text in them.
+    for (const int left : {900, 1190}) {  // The inspector and the provenance pane have light text in them.
         int text = 0;
         for (int i = 0; i < 200 * 200; ++i) text += qGray(image.pixel(left + i % 200, 60 + i / 200)) > 128 ? 1 : 0;
         EXPECT_GT(text, 500) << left;

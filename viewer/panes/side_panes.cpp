@@ -46,7 +46,7 @@ SidePanes::SidePanes(Workspace& workspace, QWidget* parent)
         splitter->setHandleWidth(1);
         splitter->setChildrenCollapsible(false);
     }
-    lists->setSizes({330, 310});
+    lists->setSizes({300, 260});
     setSizes({600, 260});
     for (const RowView* view : {inspector_, provenance_}) connect(view, &RowView::followed, this, &SidePanes::follow);
     connect(&workspace, &Workspace::selectionChanged, this, &SidePanes::showSelection);

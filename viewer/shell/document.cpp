@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/compare.h>
+#include <opscope/base/parallel.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/report/drawing.h>
@@ -72,10 +73,19 @@ Finding findingOf(const Document& document) {
 }  // namespace
 
 std::shared_ptr<const Document> makeDocument(Model model, Progress* progress) {
-    GraphTypes types = inferTypes(*model.graph, observedInputs(model), progress);
-    Hierarchy hierarchy(*model.graph, {}, progress);
-    Document document{std::move(model), std::move(types), std::move(hierarchy)};
-    document.summary = summarise(document.graph(), document.types);
+    GraphTypes types;
+    GraphSummary summary;
+    std::optional<Hierarchy> hierarchy;
+    // The two halves need only the graph. The longer one reports the progress.
+    parallelFor(2, 1, [&](std::size_t half, std::size_t /*end*/) {
+        if (half == 0) {
+            types = inferTypes(*model.graph, observedInputs(model), progress);
+            summary = summarise(*model.graph, types);
+        } else {
+            hierarchy = Hierarchy(*model.graph, {}, nullptr);
+        }
+    });
+    Document document{std::move(model), std::move(types), std::move(hierarchy.value()), std::move(summary)};
     if (document.compared()) document.verdicts = nodeVerdicts(*document.trace());
     document.verdicts.resize(document.graph().nodes.size());
     document.groupVerdicts = worstByGroup(document.hierarchy, document.verdicts);

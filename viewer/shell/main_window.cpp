@@ -62,7 +62,7 @@ MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
     splitter->setChildrenCollapsible(false);
     pageStack_ = new QStackedWidget(splitter);
     auto* side = new SidePanes(workspace, splitter);
-    splitter->setSizes({800, 640});
+    splitter->setSizes({880, 560});
     preferences_.keepSplitters(*splitter, QStringLiteral("window"));
     body_ = new QStackedWidget(this);
     body_->setObjectName("body");

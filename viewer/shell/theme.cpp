@@ -68,6 +68,9 @@ QString styleSheetOf(const Theme& colours) {
         QTabBar#pageBar::tab { padding: 11px 14px 9px; border: none; border-bottom: 2px solid transparent;
                                color: $muted; background: transparent; }
         QTabBar#pageBar::tab:selected { color: $accent; border-bottom-color: $accent; }
+        QLineEdit { border: 1px solid $border; border-radius: 4px; padding: 2px 4px; background: $panel; }
+        QLineEdit:focus { border-color: $accent; }
+        QAbstractSpinBox QLineEdit { border: none; padding: 0; background: transparent; }
         QSplitter::handle { background: $border; }
         QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
