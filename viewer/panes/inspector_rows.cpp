@@ -92,7 +92,7 @@ private:
         // A note stands in for a comparison of elements that could not be made, whose zeros would read as agreement.
         if (!judgement.note.empty() && judgement.localError == 0 && judgement.boundRatio == 0) return;
         rows_.pair("Local error", fmt::format("{:.3g}", judgement.localError));
-        rows_.pair("Accumulated error", fmt::format("{:.3g}", judgement.accumulatedError));
+        rows_.pair("Accumulated", fmt::format("{:.3g}", judgement.accumulatedError));
         if (judgement.verdict != Verdict::Unchecked) {
             rows_.pair("Wrong elements", withCommas(judgement.wrongElements) + " of " + withCommas(judgement.elements));
         }

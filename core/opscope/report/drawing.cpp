@@ -151,10 +151,15 @@ std::vector<std::optional<Verdict>> worstByGroup(const Hierarchy& hierarchy,
     std::vector<std::optional<Verdict>> worst(groups.size());
     for (std::size_t i = groups.size(); i-- > 0;) {  // Children come after their parents.
         const auto take = [&](std::optional<Verdict> verdict) { worst[i] = std::max(worst[i], verdict); };
+        bool complete = true;
         for (const Member& member : groups[i].members) {
-            take(member.node ? verdicts[member.node.index()] : worst[member.group.index()]);
+            const std::optional<Verdict> verdict =
+                member.node ? verdicts[member.node.index()] : worst[member.group.index()];
+            complete = complete && verdict;
+            take(verdict);
         }
         for (const NodeId node : groups[i].folded) take(verdicts[node.index()]);
+        if (!complete && worst[i] == Verdict::Ok) worst[i].reset();  // A pass must not cover what was not judged.
     }
     return worst;
 }
