@@ -24,10 +24,12 @@ std::vector<Row> opRows() {
 }
 
 void printMarkdown(const std::vector<Row>& rows) {
-    printLine(fmt::format("# Ops\n\nThe reference runs these {} ops, each from the version shown up to opset {}. An expansion is run as the "
-                          "other ops\nthat define it. See [conformance](conformance.md) for how they are checked. This page is the "
-                          "output of\n`opscope ops --markdown`.\n",
-                          rows.size() - 1, kLatestOpset));
+    printLine(fmt::format(
+        "# Ops\n\nThe reference runs these {} ops, each from the version shown up to opset {}. An expansion is run as "
+        "the "
+        "other ops\nthat define it. See [conformance](conformance.md) for how they are checked. This page is the "
+        "output of\n`opscope ops --markdown`.\n",
+        rows.size() - 1, kLatestOpset));
     for (const Row& row : rows) {
         std::string line = "|";
         for (const std::string& cell : row) line += " " + cell + " |";
@@ -38,7 +40,9 @@ void printMarkdown(const std::vector<Row>& rows) {
 
 class OpsCommand final : public Command {
 public:
-    About about() const override { return {"ops", "List the ops that the reference can run", "opscope ops | grep Conv"}; }
+    About about() const override {
+        return {"ops", "List the ops that the reference can run", "opscope ops | grep Conv"};
+    }
 
     void declare(Arguments& arguments) override { arguments.flag("--markdown", markdown_, "Print the manual's page"); }
 

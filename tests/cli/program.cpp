@@ -33,16 +33,19 @@ void validate(const Json& value, const Json& schema, const std::string& path) {
     }
     if (schema.contains("type")) {
         const Json types = schema["type"].is_array() ? schema["type"] : Json::array({schema["type"]});
-        EXPECT_TRUE(std::any_of(types.begin(), types.end(), [&](const Json& type) { return hasType(value, type); })) << path;
+        EXPECT_TRUE(std::any_of(types.begin(), types.end(), [&](const Json& type) { return hasType(value, type); }))
+            << path;
     }
     if (schema.contains("enum")) {
-        EXPECT_NE(std::find(schema["enum"].begin(), schema["enum"].end(), value), schema["enum"].end()) << path << " is " << value;
+        EXPECT_NE(std::find(schema["enum"].begin(), schema["enum"].end(), value), schema["enum"].end())
+            << path << " is " << value;
     }
     if (value.is_array() && schema.contains("items")) {
         for (const Json& item : value) validate(item, schema["items"], path + "[]");
     }
     if (!value.is_object() || !schema.contains("properties")) return;
-    for (const Json& key : schema.value("required", Json::array())) EXPECT_TRUE(value.contains(key)) << path << " lacks " << key;
+    for (const Json& key : schema.value("required", Json::array()))
+        EXPECT_TRUE(value.contains(key)) << path << " lacks " << key;
     for (const auto& [key, member] : value.items()) {
         ASSERT_TRUE(schema["properties"].contains(key)) << path << "." << key << " is not in the schema";
         validate(member, schema["properties"][key], path + "." + key);
@@ -55,7 +58,8 @@ Finished runOpscope(const std::vector<std::string>& arguments) {
     const TemporaryFolder folder;
     std::string command = shellWord(buildPath("bin/opscope"));
     for (const std::string& argument : arguments) command += " " + shellWord(argument);
-    const int status = std::system((command + " >" + shellWord(folder.file("out")) + " 2>" + shellWord(folder.file("err"))).c_str());
+    const int status =
+        std::system((command + " >" + shellWord(folder.file("out")) + " 2>" + shellWord(folder.file("err"))).c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, readFile(folder.file("out")), readFile(folder.file("err"))};
 }
 

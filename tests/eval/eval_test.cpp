@@ -18,7 +18,8 @@ const Op& affine() {
     static const Op op = [] {
         OpRegistry::global().add({.domain = "test", .name = "Affine", .expand = [](Expander& e) {
                                       const ElementType type = e.elementType(e.input(0));
-                                      const ValueId scaled = e.emit("Mul", {e.input(0), e.scalar(type, e.floatAttribute("scale"))});
+                                      const ValueId scaled =
+                                          e.emit("Mul", {e.input(0), e.scalar(type, e.floatAttribute("scale"))});
                                       e.setOutput(0, e.emit("Add", {scaled, e.scalar(type, 1)}));
                                   }});
         return Op{"test::Affine", {{"scale", 3.0}}};
@@ -40,20 +41,25 @@ TEST(Expansion, ItsNodesAreChildrenOfTheExpandedOne) {
     const Expansion expansion = expandNode(graph, graph.nodes[0], std::vector{&x}).value();
     const Provenance& provenance = expansion.graph.provenance;
     ASSERT_EQ(expansion.graph.nodes.size(), 2U);
-    EXPECT_EQ(provenance.text(provenance.record(provenance.chain(expansion.graph.nodes[1].debug).back()).api), "Affine");
+    EXPECT_EQ(provenance.text(provenance.record(provenance.chain(expansion.graph.nodes[1].debug).back()).api),
+              "Affine");
 }
 
 TEST(Function, TakesAttributesFromEachCallOrItsDefault) {
     Graph graph;
     const BlockId body = graph.addBlock();
     graph[body].outputs = {graph.addValue(body, "y")};
-    graph.addNode({.op = "LeakyRelu", .inputs = {graph.addInput(body, "x", {})}, .outputs = graph[body].outputs,
-                   .attributes = {{"alpha", Attribute::reference("slope")}}, .block = body});
+    graph.addNode({.op = "LeakyRelu",
+                   .inputs = {graph.addInput(body, "x", {})},
+                   .outputs = graph[body].outputs,
+                   .attributes = {{"alpha", Attribute::reference("slope")}},
+                   .block = body});
     graph.functions.push_back({.domain = "local", .name = "Leak", .body = body, .parameters = {{"slope", 0.5}}});
     const ValueId x = graph.addInput(kMain, "x", Type::tensor(kFloat, {1}));
     const ValueId middle = graph.addValue(kMain, "middle");
     graph.main().outputs = {graph.addValue(kMain, "y")};
-    graph.addNode({.domain = "local", .op = "Leak", .inputs = {x}, .outputs = {middle}, .attributes = {{"slope", 0.25}}});
+    graph.addNode(
+        {.domain = "local", .op = "Leak", .inputs = {x}, .outputs = {middle}, .attributes = {{"slope", 0.25}}});
     graph.addNode({.domain = "local", .op = "Leak", .inputs = {middle}, .outputs = graph.main().outputs});
     graph.seal();
     EXPECT_TRUE(same(evaluateGraph(graph, {{x, f32({1}, {-8})}})[0].tensor, f32({1}, {-1})));

@@ -71,7 +71,8 @@ TEST(Provenance, TheUsersInnermostFrameBeatsLibraryFrames) {
     StackId stack = provenance.pushFrame(0, {"main", "train.py", 9});
     stack = provenance.pushFrame(stack, {"forward", "net.py", 22});
     stack = provenance.pushFrame(stack, {"forward", "site-packages/torch/nn/modules/conv.py", 553});
-    const DebugId exported = provenance.add({.scope = provenance.childScope(provenance.childScope(0, "a"), "b"), .stack = stack});
+    const DebugId exported =
+        provenance.add({.scope = provenance.childScope(provenance.childScope(0, "a"), "b"), .stack = stack});
     const DebugId imported = provenance.add({.parents = {exported}});
     const Provenance copy = provenance;
     provenance = {};
@@ -105,7 +106,8 @@ TEST_F(Sources, OtherFilesAreNeverRead) {
 
 TEST_F(Sources, AnEditedFileGivesWayToTheRecordedLine) {
     const SourceFinder finder{folder.path()};
-    EXPECT_EQ(readSource({"f", "src/net.py", 2, "y = conv(x)"}, {}, finder)->excerpt.lines, (Strings{"import torch", "y = conv(x)"}));
+    EXPECT_EQ(readSource({"f", "src/net.py", 2, "y = conv(x)"}, {}, finder)->excerpt.lines,
+              (Strings{"import torch", "y = conv(x)"}));
     EXPECT_EQ(readSource({"f", "src/net.py", 2, "y = pool(x)"}, {}, finder)->excerpt.lines, Strings{"y = pool(x)"});
 }
 

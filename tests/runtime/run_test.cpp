@@ -39,7 +39,8 @@ TEST(Run, FreesEachValueAfterItsLastUse) {
     b.output(y);
     std::int64_t live = 0;
     std::int64_t peak = 0;
-    for (const AllocationEvent& event : runGraph(b.graph(), {{x, iota({100})}}).allocations) peak = std::max(peak, live += event.bytes);
+    for (const AllocationEvent& event : runGraph(b.graph(), {{x, iota({100})}}).allocations)
+        peak = std::max(peak, live += event.bytes);
     EXPECT_EQ(peak, 800);  // An operand and a result.
 }
 
@@ -62,7 +63,8 @@ TEST(Run, SaysWhichNodesFellBackAndWhoComputedEachValue) {
 
 TEST(Run, KeepsOnlyWhatItIsAskedTo) {
     const SmallModel model;
-    const Trace trace = runGraph(model.graph, model.feeds, {.record = Record::Statistics, .observe = {model.result(1)}});
+    const Trace trace =
+        runGraph(model.graph, model.feeds, {.record = Record::Statistics, .observe = {model.result(1)}});
     EXPECT_FALSE(findValue(trace, model.result(0))->data);
     EXPECT_TRUE(findValue(trace, model.result(1))->data);
     EXPECT_EQ(findValue(runGraph(model.graph, model.feeds), model.result(1)), nullptr);

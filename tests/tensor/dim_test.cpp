@@ -34,7 +34,8 @@ TEST(Dim, StridedLayersAgreeWithIntegerArithmetic) {
 }
 
 TEST(Dim, ParsesWhatItPrints) {
-    for (const Dim& dim : {kBatch * 12 - kLength + 5, floorDiv(kLength + 1, 2) * kBatch, 3 - floorDiv(kLength, 2), minDim(kLength, 512)}) {
+    for (const Dim& dim : {kBatch * 12 - kLength + 5, floorDiv(kLength + 1, 2) * kBatch, 3 - floorDiv(kLength, 2),
+                           minDim(kLength, 512)}) {
         EXPECT_EQ(Dim::parse(toString(dim)), dim) << toString(dim);
     }
     EXPECT_EQ(Dim::parse("n + batch"), kBatch + kLength);

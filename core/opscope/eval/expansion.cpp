@@ -1,5 +1,5 @@
-#include <ranges>
 #include <deque>
+#include <ranges>
 
 #include <fmt/core.h>
 

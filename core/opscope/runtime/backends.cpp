@@ -1,8 +1,8 @@
-#include <ranges>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 
 #include <dlfcn.h>
 #include <fmt/core.h>

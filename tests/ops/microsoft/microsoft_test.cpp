@@ -132,8 +132,9 @@ TEST(GroupQueryAttention, KeepsSymbolicSizes) {
     const Fact fresh = typed("b,s,8");
     const Fact past = typed("b,1,p,8");
     const Fact table = typed("64,4");
-    const std::vector<Fact> y = contrib("GroupQueryAttention", {{"num_heads", 2}, {"kv_num_heads", 1}, {"do_rotary", 1}}, 3)
-        .inferAll({typed("b,s,16"), fresh, fresh, past, past, typed("b", Int32), typed("", Int32), table, table});
+    const std::vector<Fact> y =
+        contrib("GroupQueryAttention", {{"num_heads", 2}, {"kv_num_heads", 1}, {"do_rotary", 1}}, 3)
+            .inferAll({typed("b,s,16"), fresh, fresh, past, past, typed("b", Int32), typed("", Int32), table, table});
     EXPECT_EQ(toString(y[0].type), "float32[b, s, 16]");
     EXPECT_EQ(toString(y[1].type), "float32[b, 1, ?, 8]");
 }

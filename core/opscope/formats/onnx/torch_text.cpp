@@ -1,7 +1,7 @@
-#include <ranges>
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <ranges>
 
 #include <fmt/core.h>
 
