@@ -136,8 +136,9 @@ private:
     void addNode(NodeId id) {
         const Node& node = graph_[id];
         const std::string number = fmt::format("#{}", id.index());
-        addTitle(qualifiedOp(node), node.name.empty() ? number : node.name + " · " + number,
-                 document_.verdicts[id.index()], true);
+        std::string subtitle = node.name.empty() ? number : node.name + " · " + number;
+        if (!node.domain.empty()) subtitle += " · " + node.domain;
+        addTitle(node.op, subtitle, document_.verdicts[id.index()], true);
         // PyTorch's older exporter keeps its stack in the doc string, and the provenance pane shows that better.
         if (originOf(graph_, id).stack == 0) rows_.note(node.annotations.doc);
         addNodeProblems(id);
