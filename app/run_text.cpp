@@ -58,10 +58,4 @@ void addOriginRows(std::vector<std::vector<std::string>>& rows, const Model& mod
     }
 }
 
-std::string nodeTitle(const Graph& graph, NodeId node) {
-    const std::string& name = graph[node].name;
-    return fmt::format("{} {}(#{})", printable(qualifiedOp(graph[node])), name.empty() ? "" : quote(name) + " ",
-                       node.index());
-}
-
 }  // namespace opscope::cli

@@ -23,7 +23,4 @@ std::string codeOf(const Model& model, const SourceLocation& location);
 /// Table rows for a node's scope, source line and code, each where it is known.
 void addOriginRows(std::vector<std::vector<std::string>>& rows, const Model& model, NodeId node);
 
-/// "Conv 'conv1' (#3)".
-std::string nodeTitle(const Graph& graph, NodeId node);
-
 }  // namespace opscope::cli

@@ -36,11 +36,15 @@ std::string describeOrigin(const Graph& graph, const Origin& origin) {
     return origin.inferred && !line.empty() ? line + " (inferred)" : line;
 }
 
-std::string describeNode(const Graph& graph, NodeId node) {
+std::string nodeTitle(const Graph& graph, NodeId node) {
     const std::string& name = graph[node].name;
+    return fmt::format("{} {}(#{})", printable(qualifiedOp(graph[node])), name.empty() ? "" : quote(name) + " ",
+                       node.index());
+}
+
+std::string describeNode(const Graph& graph, NodeId node) {
     const std::string origin = describeOrigin(graph, originOf(graph, node));
-    return fmt::format("{} {}(#{}){}", printable(qualifiedOp(graph[node])), name.empty() ? "" : quote(name) + " ",
-                       node.index(), origin.empty() ? "" : ", from " + origin);
+    return nodeTitle(graph, node) + (origin.empty() ? "" : ", from " + origin);
 }
 
 std::string describeOperand(const Graph& graph, std::size_t position, ValueId value, const Type& type) {
@@ -55,6 +59,14 @@ Diagnostic atNode(Diagnostic why, const Graph& graph, NodeId node) {
     why.place = describeNode(graph, node);
     why.node = node.index();
     return why;
+}
+
+Diagnostic atNodes(Diagnostic why, const Graph& graph, std::span<const NodeId> nodes) {
+    if (nodes.empty()) return why;
+    if (nodes.size() > 1) {
+        why.notes.push_back(fmt::format("that is the first of {} nodes that it was working on", nodes.size()));
+    }
+    return atNode(std::move(why), graph, nodes.front());
 }
 
 NodeId findNode(const Graph& graph, std::string_view nameOrId) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,9 @@ SourceLocation sourceOf(const Graph& graph, NodeId node);
 /// "src/resnet.py:22 in forward", followed by " (inferred)" where it is; empty if there is no line.
 std::string describeOrigin(const Graph& graph, const Origin& origin);
 
+/// "Conv 'conv1' (#3)", printable.
+std::string nodeTitle(const Graph& graph, NodeId node);
+
 /// "Conv 'conv1' (#3), from src/resnet.py:22 in forward", printable.
 std::string describeNode(const Graph& graph, NodeId node);
 
@@ -34,6 +38,9 @@ std::string describeOperand(const Graph& graph, std::size_t position, ValueId va
 
 /// `why`, placed at `node` unless it already names a node. An earlier place becomes a note.
 Diagnostic atNode(Diagnostic why, const Graph& graph, NodeId node);
+
+/// The same, at the first of the nodes that a backend was working on. With none, `why` stays as it is.
+Diagnostic atNodes(Diagnostic why, const Graph& graph, std::span<const NodeId> nodes);
 
 /// Finds a node by name or "#id". Throws, with a suggestion, if there is none or more than one.
 NodeId findNode(const Graph& graph, std::string_view nameOrId);

@@ -30,10 +30,8 @@ void BackendInstance::check(int status, const char* action, const Unit* unit, st
     if (status == OPSCOPE_OK && !why) return;
     if (!why) why = Diagnostic{.cause = "it gave no reason"};
     why->cause = fmt::format("the {} backend failed to {}: {}", printable(name_), action, why->cause);
-    if (unit == nullptr || nodes.empty()) throw Error(std::move(*why));
-    if (nodes.size() > 1)
-        why->notes.push_back(fmt::format("that is the first of {} nodes that it was working on", nodes.size()));
-    throw Error(atNode(std::move(*why), unit->graph, nodes.front()));
+    if (unit == nullptr) throw Error(std::move(*why));
+    throw Error(atNodes(std::move(*why), unit->graph, nodes));
 }
 
 std::vector<std::uint8_t> BackendInstance::claim(OpscopeUnit& offered) {
@@ -69,13 +67,11 @@ void BackendInstance::run(const Program& program, std::vector<Datum>& values) {
     }
     for (const ValueId output : unit.outputs) {
         const Datum& given = values[output.index()];
-        const std::string label =
-            given && !contradicts(typeOf(given), unit.types[output]) ? "" : quote(labelOf(unit.graph, output));
-        if (!given) failAt(output, fmt::format("did not compute {}", label));
+        if (!given) failAt(output, "did not compute " + quote(labelOf(unit.graph, output)));
         // A wrong shape must go no further: the next unit was compiled for the right one.
-        if (!label.empty()) {
-            failAt(output,
-                   fmt::format("gave {} as {}, not {}", label, toString(typeOf(given)), toString(unit.types[output])));
+        if (contradicts(typeOf(given), unit.types[output])) {
+            failAt(output, fmt::format("gave {} as {}, not {}", quote(labelOf(unit.graph, output)),
+                                       toString(typeOf(given)), toString(unit.types[output])));
         }
     }
 }

@@ -207,11 +207,7 @@ Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<i
     if (!status) why.remedy = "if it is only slow, raise --timeout";
     if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
         why.remedy = "check whether the machine ran out of memory";
-    if (run.runningNodes.size() > 1) {
-        why.notes.push_back(
-            fmt::format("that is the first of {} nodes that it was working on", run.runningNodes.size()));
-    }
-    return run.runningNodes.empty() ? why : atNode(std::move(why), graph, run.runningNodes.front());
+    return atNodes(std::move(why), graph, run.runningNodes);
 }
 
 }  // namespace
