@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/compare.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/report/json_reports.h>

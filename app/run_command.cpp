@@ -3,7 +3,8 @@
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
-#include <opscope/report/json_reports.h>
+#include <opscope/report/run_json.h>
+#include <opscope/runtime/backends.h>
 
 #include "run_text.h"
 #include "shared_flags.h"

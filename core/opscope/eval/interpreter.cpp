@@ -158,7 +158,7 @@ private:
             results = callKernel(*op, node, operands, *this);
             inferBodies_ = false;
         }
-        if (options_.trackErrors) addBounds(*op, node, operands, results, options_.accumulator, *this);
+        if (options_.trackErrors) addBounds(*op, node, operands, results, options_.precision, *this);
         return results;
     }
 

@@ -6,6 +6,7 @@
 
 #include <opscope/ir/graph.h>
 #include <opscope/tensor/datum.h>
+#include <opscope/tensor/precision.h>
 
 namespace opscope {
 
@@ -27,8 +28,8 @@ public:
 struct InterpreterOptions {
     bool trackErrors = false;  ///< Give each result its Datum::bound.
 
-    /// The type whose roundoff the bounds allow in arithmetic on float32 and narrower operands.
-    ElementType accumulator = ElementType::Float32;
+    /// The arithmetic that the bounds allow for. It does not change the results.
+    Precision precision = Precision::Float32;
 
     std::uint64_t seed = 0;  ///< For random ops.
     NodeObserver* observer = nullptr;

@@ -253,7 +253,7 @@ std::vector<Datum> callKernel(const OpDef& op, const Node& node, std::span<const
 }
 
 void addBounds(const OpDef& op, const Node& node, std::span<const Datum> operands, std::span<Datum> results,
-               ElementType accumulator, BlockCaller& caller) {
+               Precision /*precision*/, BlockCaller& caller) {
     bool floats = false;
     bool narrow = false;
     bool containers = false;
@@ -271,7 +271,7 @@ void addBounds(const OpDef& op, const Node& node, std::span<const Datum> operand
         empty = empty && result.tensor.size() == 0 && result.items.empty();
     }
     if (empty) return;
-    const double unit = unitRoundoff(floats && !narrow ? ElementType::Float64 : accumulator);
+    const double unit = unitRoundoff(floats && !narrow ? ElementType::Float64 : ElementType::Float32);
     BoundCall context(OpContext(node, op), operands, results, unit, caller);
     if (op.bound != nullptr) return op.bound(context);
     if (containers || op.category == OpCategory::ControlFlow) return;  // Their bounds travel with the data.

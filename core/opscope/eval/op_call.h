@@ -7,6 +7,7 @@
 #include <opscope/ir/graph.h>
 #include <opscope/ops/infer_context.h>
 #include <opscope/tensor/datum.h>
+#include <opscope/tensor/precision.h>
 
 // Calls of one op's functions, shared by inference, expansion and the interpreter.
 namespace opscope {
@@ -40,7 +41,7 @@ std::vector<Datum> callKernel(const OpDef& op, const Node& node, std::span<const
 
 /// Gives the kernel's results their error bounds.
 void addBounds(const OpDef& op, const Node& node, std::span<const Datum> operands, std::span<Datum> results,
-               ElementType accumulator, BlockCaller& caller);
+               Precision precision, BlockCaller& caller);
 
 /// Throws unless the node has as many operands and results as its op takes.
 void checkArity(const OpDef& op, const Node& node);

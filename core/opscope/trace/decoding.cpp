@@ -342,7 +342,8 @@ RunInfo decode(const pb::Run& in, const Context& context) {
             .passNs = toVector(in.pass_ns()),
             .outcome = member(in.outcome(), Outcome::TimedOut, "outcome"),
             .failure = context.diagnostic(in.failure()),
-            .runningNodes = context.nodes.list(in.running_nodes())};
+            .runningNodes = context.nodes.list(in.running_nodes()),
+            .precision = member(in.precision(), Precision::BFloat16, "precision")};
 }
 
 KernelEvent decode(const pb::Kernel& in, const Context& context) {
@@ -364,7 +365,8 @@ ObservedValue decode(const pb::Observation& in, const Context& context) {
                         .type = elementType(in.element()),
                         .shape = checkedShape(in.shape()),
                         .statistics = {in.minimum(), in.maximum(), in.mean(), in.deviation(), in.zeros(), in.nans(),
-                                       in.positive_infinities(), in.negative_infinities()}};
+                                       in.positive_infinities(), in.negative_infinities()},
+                        .storedAs = elementType(in.stored_as())};
     if (in.has_data()) {
         value.data = context.tensor(in.data());
         value.type = value.data.type();
@@ -394,7 +396,8 @@ Judgement decode(const pb::Judgement& in, const Context& context) {
             .worstExpected = in.worst_expected(),
             .elements = in.elements(),
             .wrongElements = in.wrong_elements(),
-            .note = in.note()};
+            .note = in.note(),
+            .pattern = in.pattern()};
 }
 
 }  // namespace

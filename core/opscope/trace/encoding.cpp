@@ -343,6 +343,7 @@ void writeEvent(RecordWriter& out, const RunInfo& run) {
     message.set_outcome(static_cast<std::uint32_t>(run.outcome));
     encode(run.failure, message.mutable_failure());
     encodeIds(run.runningNodes, message.mutable_running_nodes());
+    message.set_precision(static_cast<std::uint32_t>(run.precision));
     out.write(RecordKind::Run, message.SerializeAsString());
 }
 
@@ -371,6 +372,7 @@ void writeEvent(RecordWriter& out, const ObservedValue& value) {
     message.set_element(static_cast<std::uint32_t>(value.type));
     encodeNumbers(value.shape, message.mutable_shape());
     if (value.data) encode(value.data, WeightStorage::Full, out, message.mutable_data());
+    message.set_stored_as(static_cast<std::uint32_t>(value.storedAs));
     message.set_minimum(value.statistics.minimum);
     message.set_maximum(value.statistics.maximum);
     message.set_mean(value.statistics.mean);
@@ -407,6 +409,7 @@ void writeEvent(RecordWriter& out, const Judgement& judgement) {
     message.set_elements(judgement.elements);
     message.set_wrong_elements(judgement.wrongElements);
     message.set_note(judgement.note);
+    message.set_pattern(judgement.pattern);
     out.write(RecordKind::Judgement, message.SerializeAsString());
 }
 

@@ -9,6 +9,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/ir/graph.h>
+#include <opscope/tensor/precision.h>
 #include <opscope/tensor/statistics.h>
 
 namespace opscope {
@@ -25,6 +26,9 @@ struct ObservedValue {
     Shape shape;
     Statistics statistics;
     LazyTensor data;  ///< No tensor if only the statistics were kept.
+
+    /// A float type narrower than `type` that the elements passed through, as in a float16 dump of a float32 value.
+    ElementType storedAs = ElementType::Undefined;
 };
 
 /// A named part of a kernel's time, such as packing its input.
@@ -74,8 +78,9 @@ struct RunInfo {
     std::vector<NodeId> foldedNodes;    ///< Constant for these input shapes, so computed once, on the reference.
     std::vector<std::int64_t> passNs;   ///< The time of each pass, without that of recording values.
     Outcome outcome = Outcome::Unfinished;
-    Diagnostic failure;                ///< Unless it finished.
-    std::vector<NodeId> runningNodes;  ///< Unless it finished: the nodes of the kernel that had begun.
+    Diagnostic failure;                        ///< Unless it finished.
+    std::vector<NodeId> runningNodes;          ///< Unless it finished: the nodes of the kernel that had begun.
+    Precision precision = Precision::Float32;  ///< The arithmetic that its judgements allow for.
 };
 
 /// From best to worst.
@@ -111,7 +116,8 @@ struct Judgement {
 
     std::uint64_t elements = 0;
     std::uint64_t wrongElements = 0;
-    std::string note;  ///< Why it is unchecked, or what differs if not the elements.
+    std::string note;     ///< Why it is unchecked, or what differs if not the elements.
+    std::string pattern;  ///< Where the wrong elements lie, as a phrase: "on the border of axes 2 and 3".
 };
 
 /// A graph and what happened when it ran. A recording with no run is a trace too.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,21 @@
 
 namespace opscope {
 
+/// Replaces the rounding bound with |actual - expected| <= absolute + relative |expected|.
+struct Tolerance {
+    ValueId value;  ///< None for every value that has no tolerance of its own.
+    std::optional<double> absolute;
+    std::optional<double> relative;
+};
+
+struct JudgeOptions {
+    Precision precision = Precision::Float32;
+    std::vector<Tolerance> tolerances;
+    Progress* progress = nullptr;
+};
+
 /// Judges each value that a backend computed, in execution order. The trace's graph must have its weights.
-std::vector<Judgement> judgeTrace(const Trace& trace, Progress* progress = nullptr);
+std::vector<Judgement> judgeTrace(const Trace& trace, const JudgeOptions& options = {});
 
 /// What a trace's judgements come to. Indices are into Trace::judgements.
 struct Comparison {
@@ -25,6 +39,9 @@ struct Comparison {
 
     /// Nodes that the backend ran and that no judged value depends on, so that nothing is known of them.
     std::vector<NodeId> unobserved;
+
+    /// Values whose observation would narrow the culprit's region, or let unchecked ones be judged. The best is first.
+    std::vector<ValueId> observeNext;
 
     std::size_t checkedValues() const { return ok + inherited + faults.size(); }
 };
@@ -41,10 +58,11 @@ struct BackendComparison {
 
 /// Runs a backend through `run`, fusing as it likes, and judges what it materialises. Where a fused region is wrong
 /// or too long to judge, it runs again with the values inside observed, to name one node.
-BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunOptions options);
+BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunOptions options,
+                                 const JudgeOptions& judging = {});
 
 /// The same, in this process.
 BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds,
-                                 const RunOptions& options);
+                                 const RunOptions& options, const JudgeOptions& judging = {});
 
 }  // namespace opscope

@@ -145,11 +145,11 @@ private:
 
 }  // namespace
 
-std::vector<Judgement> judgeTrace(const Trace& trace, Progress* progress) {
+std::vector<Judgement> judgeTrace(const Trace& trace, const JudgeOptions& options) {
     requireRunnable(*trace.graph);
     const auto byBackend = [](const ObservedValue& value) { return value.producer == Producer::Backend && value.data; };
     if (std::none_of(trace.values.begin(), trace.values.end(), byBackend)) return {};
-    return TraceJudge(trace, progress).run();
+    return TraceJudge(trace, options.progress).run();
 }
 
 }  // namespace opscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <opscope/analysis/compare/compare.h>
+
+#include "command.h"
+
+namespace opscope::cli {
+
+/// --precision, --atol and --rtol.
+class JudgeFlags {
+public:
+    void declare(Arguments& arguments);
+    JudgeOptions options(const Graph& graph, Progress& progress) const;
+
+private:
+    std::string precision_ = "f32";
+};
+
+}  // namespace opscope::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include <opscope/analysis/compare/compare.h>
+#include <opscope/analysis/compare/repro.h>
+
+#include "shared_flags.h"
+
+namespace opscope::cli {
+
+/// --repro and --redact.
+class ReproFlags {
+public:
+    void declare(Arguments& arguments);
+
+    /// Finds bad flags and a bad folder before the work, not after it.
+    void check(const Model& model) const;
+
+    /// Nothing unless --repro was given and there is a culprit. `backend` is null where it cannot be run, as for a
+    /// dump.
+    std::optional<Repro> write(const Model& model, const Trace& trace, const Comparison& comparison,
+                               const JudgeOptions& judging, RunFlags& runner, const RunOptions* backend) const;
+
+    static void print(const Repro& repro);
+};
+
+}  // namespace opscope::cli

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace opscope {
+
+struct Repro {};
+
+}  // namespace opscope

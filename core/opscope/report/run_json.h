@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <opscope/analysis/non_finite.h>
+
+namespace opscope {
+
+/// What `run --json` prints; see resources/schemas/run.json.
+std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding);
+
+}  // namespace opscope
