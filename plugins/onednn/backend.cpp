@@ -23,8 +23,8 @@ int parseThreads(std::string_view text) {
 bool isSupported(const Value& value) {
     // Many of oneDNN's kernels compute byte offsets in 32 bits.
     constexpr std::int64_t kMostElements = INT32_MAX / sizeof(float);
-    if (value.elementType() != OPSCOPE_FLOAT32 || !value.hasStaticShape() || value.rank() > DNNL_MAX_NDIMS)
-        return false;
+    const bool isFloat = value.elementType() == OPSCOPE_FLOAT32 || isNarrow(value.elementType());
+    if (!isFloat || !value.hasStaticShape() || value.rank() > DNNL_MAX_NDIMS) return false;
     std::int64_t count = 1;
     for (const std::int64_t size : value.shape()) {
         if (size == 0 || size > kMostElements / count) return false;

@@ -10,7 +10,8 @@ std::vector<float> rounded(const std::vector<double>& numbers) {
 View packConstantWeights(Plan& plan, const Contraction& contraction, const std::vector<double>& scale,
                          const Layout& packed) {
     enum : BufferId { kElements, kFactors, kScaled, kPacked };
-    const auto elements = contraction.constantWeights.constant().elements<float>();
+    const Floats weights(contraction.constantWeights);
+    const std::span<const float> elements = weights.all();
     const BufferId buffer = plan.addWeights(packed.get_size(), contraction.constantWeights);
     std::vector<float> factors = rounded(scale);
     std::vector<float> scaled(scale.empty() ? 0 : elements.size());

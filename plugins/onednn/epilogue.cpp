@@ -22,11 +22,10 @@ std::optional<Affine> batchNormAffine(const Node& node, const Value& x) {
     for (std::size_t i = 1; i <= 4; ++i) {
         if (!node.input(i).isConstant()) return std::nullopt;
     }
-    const auto list = [&](std::size_t i) { return node.input(i).constant().elements<float>(); };
-    const auto gain = list(1), offset = list(2), mean = list(3), variance = list(4);
+    const Floats gain(node.input(1)), offset(node.input(2)), mean(node.input(3)), variance(node.input(4));
     const double epsilon = node.attribute("epsilon").floatOr(1e-5);
     Affine affine;
-    for (std::size_t c = 0; c < gain.size(); ++c) {
+    for (std::size_t c = 0; c < gain.all().size(); ++c) {
         affine.scale.push_back(gain[c] / std::sqrt(variance[c] + epsilon));
         affine.shift.push_back(offset[c] - mean[c] * affine.scale.back());
     }
@@ -83,9 +82,9 @@ std::optional<std::vector<double>> perChannel(const Value& value, const Dims& di
     const bool alongChannels =
         count == dims[channelAxis] && channelAxis >= added && value.shape()[channelAxis - added] == count;
     if (count != 1 && !alongChannels) return std::nullopt;
-    const auto elements = value.constant().elements<float>();
-    std::vector<double> numbers(elements.begin(), elements.end());
-    numbers.resize(static_cast<std::size_t>(dims[channelAxis]), elements.front());
+    const Floats elements(value);
+    std::vector<double> numbers(elements.all().begin(), elements.all().end());
+    numbers.resize(static_cast<std::size_t>(dims[channelAxis]), elements[0]);
     return numbers;
 }
 

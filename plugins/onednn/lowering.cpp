@@ -31,7 +31,7 @@ bool Lowering::isAvailable(const Value& value) const {
 View Lowering::operand(const Value& value) {
     std::vector<View>& views = values_.at(value.id()).views;
     if (views.empty()) {
-        views.push_back(value.isConstant() ? keep(value.constant().elements<float>(), dimsOf(value), value)
+        views.push_back(value.isConstant() ? keep(Floats(value).all(), dimsOf(value), value)
                                            : plainView(plan_.addInput(value), dimsOf(value)));
     }
     return views.front();
@@ -80,18 +80,22 @@ void Lowering::emit(const std::string& what, Nodes nodes, std::vector<Operation>
             if (--values_.at(input.id()).pendingReads == 0 && input.isConstant()) input.releaseConstant();
         }
     }
+    const Value value = nodes.back()->output();
+    if (const std::int32_t type = value.elementType(); isNarrow(type) && !operations.empty()) {
+        const View all = plainView(result.buffer, {result.count()});
+        operations.push_back(loopOperation(all, all, all, rowOf([type](float x, float) { return roundTo(type, x); })));
+        plan_.assumeNonFinite();  // Rounding may overflow.
+    }
     plan_.addKernel(what, std::move(ids), std::move(operations));
 
-    const Value value = nodes.back()->output();
     values_.at(value.id()).views = {result};
     plan_.addOffer(value, result);
 }
 
 std::optional<float> scalarOf(const Value& value) {
-    if (!value.isConstant() || value.elementType() != OPSCOPE_FLOAT32 || elementCount(value.shape()) != 1) {
-        return std::nullopt;
-    }
-    return value.constant().elements<float>().front();
+    const bool isFloat = value.elementType() == OPSCOPE_FLOAT32 || isNarrow(value.elementType());
+    if (!value.isConstant() || !isFloat || elementCount(value.shape()) != 1) return std::nullopt;
+    return Floats(value)[0];
 }
 
 Value partnerOf(const Node& node, const Value& operand) {

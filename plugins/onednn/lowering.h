@@ -64,7 +64,7 @@ private:
     std::unordered_map<std::uint32_t, Known> values_;
 };
 
-/// The element of a float32 constant that has just one.
+/// The element of a float constant that has just one.
 std::optional<float> scalarOf(const Value& value);
 
 /// The other operand of a binary node.

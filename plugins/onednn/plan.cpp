@@ -15,6 +15,10 @@ std::size_t aligned(std::size_t bytes) {
     return (bytes + kAlignment - 1) / kAlignment * kAlignment;
 }
 
+std::size_t floatBytes(const Value& value) {
+    return static_cast<std::size_t>(elementCount(value.shape())) * sizeof(float);
+}
+
 }  // namespace
 
 Plan::~Plan() {
@@ -47,8 +51,13 @@ BufferId Plan::addTemporary(std::size_t bytes) {
 }
 
 BufferId Plan::addInput(const Value& value) {
-    const BufferId buffer = addBuffer(0, nullptr);
-    inputs_.emplace_back(value, buffer);
+    const bool widened = isNarrow(value.elementType());
+    const BufferId buffer = widened ? addTemporary(floatBytes(value)) : addBuffer(0, nullptr);
+    if (widened) {
+        steps_.push_back({.kind = Kind::Widen, .name = "widen", .operations = {{"loop", {buffer}}}, .value = value});
+    } else {
+        inputs_.emplace_back(value, buffer);
+    }
     addFiniteCheck(plainView(buffer, dimsOf(value)));
     return buffer;
 }
@@ -73,9 +82,18 @@ void Plan::addCopy(const View& from, const View& to) {
 }
 
 void Plan::addOffer(const Value& value, const View& view) {
-    addKernel("reorder", {}, {copyOperation(view, plainView(hostMemory_, view.dims))});
+    const std::int32_t type = value.elementType();
+    const View plain = plainView(isNarrow(type) ? addTemporary(floatBytes(value)) : hostMemory_, view.dims);
+    std::vector<Operation> operations{copyOperation(view, plain)};
+    if (isNarrow(type)) {
+        const auto store = [type, plain, host = hostMemory_](Frame& frame) {
+            narrow(type, {frame.at(plain), static_cast<std::size_t>(plain.count())}, frame.buffers[host]);
+        };
+        operations.push_back({"narrow", {plain.buffer}, store});
+    }
+    addKernel("reorder", {}, std::move(operations));
     steps_.back().kind = Kind::Offer;
-    steps_.back().offered = value;
+    steps_.back().value = value;
 }
 
 void Plan::addFiniteCheck(const View& view) {
@@ -180,6 +198,11 @@ void Plan::run(const plugin::Run& run) {
         case Kind::Kernel:
             runKernel(step, run);
             break;
+        case Kind::Widen: {
+            const plugin::KernelScope kernel = run.kernel(step.name.c_str(), {});
+            widen(run.input(step.value), frame_.buffers[step.operations.front().buffers.front()]);
+            break;
+        }
         case Kind::Offer:
             runOffer(step, run);
             break;
@@ -196,15 +219,15 @@ void Plan::runKernel(const Step& step, const plugin::Run& run) {
 }
 
 void Plan::runOffer(const Step& step, const plugin::Run& run) {
-    if (!run.wants(step.offered)) return;
-    frame_.buffers[hostMemory_] = static_cast<float*>(run.output(step.offered));
+    if (!run.wants(step.value)) return;
+    frame_.buffers[hostMemory_] = static_cast<float*>(run.output(step.value));
     // Handing over an output is part of the model's time; showing a value to the user is not.
-    if (step.offered.isOutput()) {
+    if (step.value.isOutput()) {
         runKernel(step, run);
     } else {
-        step.operations.front().run(frame_);
+        for (const Operation& operation : step.operations) operation.run(frame_);
     }
-    run.publish(step.offered);
+    run.publish(step.value);
 }
 
 }  // namespace opscope::onednn

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "narrow_floats.h"
 #include "operation.h"
 
 namespace opscope::onednn {
@@ -45,7 +46,7 @@ public:
     void run(const plugin::Run& run) override;
 
 private:
-    enum class Kind : std::uint8_t { Kernel, Offer, FiniteCheck };
+    enum class Kind : std::uint8_t { Kernel, Widen, Offer, FiniteCheck };
 
     struct Step {
         Kind kind;
@@ -53,7 +54,7 @@ private:
         std::vector<std::uint32_t> nodes;
         std::vector<Operation> operations;
         int threads = 1;
-        Value offered;
+        Value value;               ///< The one that is widened or offered.
         bool mayTakeOver = false;  ///< A copy between equal layouts, from its first buffer to its second.
     };
 

@@ -38,7 +38,7 @@ protected:
 };
 
 class FloatModel : public CorpusModel {};
-class Float32Model : public CorpusModel {};
+class StraightModel : public CorpusModel {};  // Floats, and no control flow.
 
 TEST_P(FloatModel, MatchesOnBothBackends) {
     const auto check = [](const Tensor& actual, const Tensor& expected) { return matches(actual, expected); };
@@ -48,7 +48,7 @@ TEST_P(FloatModel, MatchesOnBothBackends) {
     }
 }
 
-TEST_P(Float32Model, ComparesCleanlyWithItsProductsOnOneDnn) {
+TEST_P(StraightModel, ComparesCleanlyWithItsProductsOnOneDnn) {
     const nlohmann::json report = jsonOf({"compare", folder + "/model.onnx", "--inputs", folder + "/inputs.npz"});
     EXPECT_EQ(report["unchecked_values"], 0);
     for (const char* op : {"Conv", "Gemm", "MatMul"}) EXPECT_FALSE(report["fallback_op_counts"].contains(op)) << op;
@@ -66,26 +66,27 @@ std::string testName(const ::testing::TestParamInfo<std::string>& info) {
 }
 
 // Each list holds the one before it. The int8 models are judged node by node, in tests/conformance.
-const Strings kFloat32{"resnet18-dynamo",
-                       "resnet18-torchscript",
-                       "resnet18-ort-optimised",
-                       "mobilenet-v3",
-                       "unet",
-                       "bert-dynamic",
-                       "bert-ort-optimised",
-                       "gpt2",
-                       "llama",
-                       "vit",
-                       "lstm-tagger"};
+const Strings kStraight{"resnet18-dynamo",
+                        "resnet18-torchscript",
+                        "resnet18-ort-optimised",
+                        "mobilenet-v3",
+                        "unet",
+                        "bert-dynamic",
+                        "bert-ort-optimised",
+                        "gpt2",
+                        "llama",
+                        "vit",
+                        "lstm-tagger",
+                        "cnn-fp16"};
 
 Strings plus(Strings names, const Strings& more) {
     names.insert(names.end(), more.begin(), more.end());
     return names;
 }
 
-const Strings kFloat = plus(kFloat32, {"control-flow", "cnn-fp16"});
+const Strings kFloat = plus(kStraight, {"control-flow"});
 
-INSTANTIATE_TEST_SUITE_P(Corpus, Float32Model, ::testing::ValuesIn(kFloat32), testName);
+INSTANTIATE_TEST_SUITE_P(Corpus, StraightModel, ::testing::ValuesIn(kStraight), testName);
 INSTANTIATE_TEST_SUITE_P(Corpus, FloatModel, ::testing::ValuesIn(kFloat), testName);
 INSTANTIATE_TEST_SUITE_P(Corpus, CorpusModel, ::testing::ValuesIn(plus(kFloat, {"bert-int8-dynamic", "cnn-int8-qdq"})),
                          testName);
