@@ -14,6 +14,8 @@ public:
 
 private:
     std::string precision_ = "f32";
+    std::vector<std::string> absolute_;
+    std::vector<std::string> relative_;
 };
 
 }  // namespace opscope::cli

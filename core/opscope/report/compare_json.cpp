@@ -1,3 +1,5 @@
+#include <opscope/analysis/compare/judge.h>
+#include <opscope/ir/describe.h>
 #include <opscope/report/compare_json.h>
 #include <opscope/report/json_parts.h>
 
@@ -19,7 +21,24 @@ Json judgementJson(const Graph& graph, const Judgement& judgement) {
             {"worst_index", judgement.worstIndex},
             {"worst_actual", number(judgement.worstActual)},
             {"worst_expected", number(judgement.worstExpected)},
+            {"pattern", judgement.pattern},
+            {"instance", arrayOf(judgement.instance,
+                                 [](const InstanceStep& step) {
+                                     return Json{{"node", step.node.index()}, {"iteration", step.iteration}};
+                                 })},
+            {"by_tolerance", usedTolerance(judgement)},
             {"note", judgement.note}};
+}
+
+void addCulpritDetails(Json& report, const Trace& trace, const Comparison& comparison) {
+    const Graph& graph = *trace.graph;
+    const StackId stack = comparison.culprit ? originOf(graph, comparison.culprit).stack : 0;
+    report["culprit_stack"] = arrayOf(graph.provenance.stack(stack), locationJson);
+    const KernelEvent* kernel = culpritKernel(trace, comparison);
+    report["culprit_kernel"] =
+        kernel != nullptr ? Json{{"name", kernel->name}, {"nodes", nodesJson(graph, kernel->nodes)}} : Json();
+    report["culprit_value"] =
+        comparison.faults.empty() ? Json() : judgementJson(graph, trace.judgements[comparison.faults.front()]);
 }
 
 }  // namespace
@@ -31,6 +50,9 @@ std::string compareJson(const BackendComparison& result, const Comparison& compa
     Json report = runReport(trace);
     report["culprit"] = nodeJson(graph, comparison.culprit);
     report["culprit_region"] = nodesJson(graph, comparison.culpritRegion);
+    addCulpritDetails(report, trace, comparison);
+    report["observe_next"] = arrayOf(comparison.observeNext, [&](ValueId value) { return graph[value].name; });
+    report["precision"] = toString(trace.run.value().precision);
     report["faults"] = arrayOf(comparison.faults, [&](std::size_t fault) {
         return nodeJson(graph, leadingNode(graph, trace.judgements[fault].region));
     });

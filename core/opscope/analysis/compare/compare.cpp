@@ -2,15 +2,19 @@
 #include <numeric>
 
 #include <opscope/analysis/compare/compare.h>
-#include <opscope/ops/registry.h>
+#include <opscope/analysis/compare/regions.h>
 #include <opscope/runtime/backends.h>
 
 namespace opscope {
 namespace {
 
-int weightOf(const Node& node) {
-    const OpDef* op = OpRegistry::global().find(node);
-    switch (op != nullptr ? op->category : OpCategory::Other) {
+constexpr std::size_t kMostSuggested = 8;
+constexpr std::size_t kMostRegionsCut = 3;
+
+int weightOf(const Graph& graph, NodeId node, BlockId innermost) {
+    switch (categoryOf(graph, graph[node])) {
+    case OpCategory::ControlFlow:
+        return graph[node].block == innermost ? 3 : 0;  // Around a body, it only passed operands in.
     case OpCategory::Constant:
     case OpCategory::Shape:
         return 0;
@@ -42,12 +46,40 @@ std::vector<NodeId> unobservedNodes(const Trace& trace) {
     return nodes;
 }
 
+/// Cuts through the culprit's region or, if nothing is wrong, through the longest unchecked ones.
+std::vector<ValueId> suggestValues(const Trace& trace, const Comparison& comparison) {
+    std::vector<const std::vector<NodeId>*> regions;
+    if (!comparison.faults.empty()) regions.push_back(&comparison.culpritRegion);
+    for (const Judgement& judgement : trace.judgements) {
+        if (comparison.faults.empty() && judgement.verdict == Verdict::Unchecked) regions.push_back(&judgement.region);
+    }
+    std::stable_sort(regions.begin(), regions.end(),
+                     [](const auto* a, const auto* b) { return a->size() > b->size(); });
+    regions.resize(std::min(regions.size(), kMostRegionsCut));
+    std::vector<ValueId> values;
+    for (const std::vector<NodeId>* region : regions) {
+        for (const ValueId value : cutValues(trace, *region)) {
+            if (values.size() < kMostSuggested && std::find(values.begin(), values.end(), value) == values.end())
+                values.push_back(value);
+        }
+    }
+    return values;
+}
+
 }  // namespace
 
 NodeId leadingNode(const Graph& graph, const std::vector<NodeId>& region) {
-    const auto heaviest = std::max_element(region.begin(), region.end(),
-                                           [&](NodeId a, NodeId b) { return weightOf(graph[a]) < weightOf(graph[b]); });
+    const auto heaviest = std::max_element(region.begin(), region.end(), [&](NodeId a, NodeId b) {
+        return weightOf(graph, a, graph[region.back()].block) < weightOf(graph, b, graph[region.back()].block);
+    });
     return heaviest != region.end() ? *heaviest : NodeId();
+}
+
+const KernelEvent* culpritKernel(const Trace& trace, const Comparison& comparison) {
+    const auto found = std::find_if(trace.kernels.begin(), trace.kernels.end(), [&](const KernelEvent& kernel) {
+        return std::find(kernel.nodes.begin(), kernel.nodes.end(), comparison.culprit) != kernel.nodes.end();
+    });
+    return found != trace.kernels.end() ? &*found : nullptr;
 }
 
 Comparison summariseComparison(const Trace& trace) {
@@ -76,6 +108,7 @@ Comparison summariseComparison(const Trace& trace) {
     std::stable_sort(result.worst.begin(), result.worst.end(),
                      [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
     result.unobserved = unobservedNodes(trace);
+    result.observeNext = suggestValues(trace, result);
     return result;
 }
 

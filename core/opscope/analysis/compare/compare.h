@@ -51,6 +51,9 @@ Comparison summariseComparison(const Trace& trace);
 /// The node that stands for a region: the first that does real arithmetic, as the Conv in Conv, Add, Relu.
 NodeId leadingNode(const Graph& graph, const std::vector<NodeId>& region);
 
+/// The kernel call that computed the culprit, or null.
+const KernelEvent* culpritKernel(const Trace& trace, const Comparison& comparison);
+
 struct BackendComparison {
     Trace trace;  ///< With its judgements.
     std::vector<std::string> notes;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/error_pattern.h>
 #include <opscope/analysis/compare/judge.h>
 #include <opscope/base/text.h>
 
@@ -19,6 +20,11 @@ constexpr double kWidestUsefulBound = 0.05;
 /// A value with more than this share of such elements is unchecked.
 constexpr double kMostUnjudged = 0.05;
 
+/// Of the part of a tolerance that is not given. It is Polygraphy's.
+constexpr double kDefaultTolerance = 1e-5;
+
+constexpr std::string_view kToleranceNote = "a tolerance replaced the rounding bound: ";
+
 template <class Visit>
 void forEachPair(const Tensor& actual, const Tensor& expected, const Visit& visit) {
     std::array<double, 1024> got;
@@ -32,8 +38,9 @@ void forEachPair(const Tensor& actual, const Tensor& expected, const Visit& visi
 }
 
 double distance(double got, double wanted) {
-    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) return 0;
-    return std::isfinite(got) && std::isfinite(wanted) ? std::abs(got - wanted) : kInfinity;
+    const double off = std::abs(got - wanted);
+    if (off < kInfinity) return off;
+    return got == wanted || (std::isnan(got) && std::isnan(wanted)) ? 0 : kInfinity;
 }
 
 bool isReal(const Tensor& tensor) {
@@ -45,11 +52,16 @@ double typicalMagnitude(const Tensor& tensor) {
     const double huge = std::min(highestValue(tensor.type()) / 2, 1e150);
     double squares = 0;
     double count = 0;
-    forEachPair(tensor, tensor, [&](std::size_t, double value, double) {
-        if (!(std::abs(value) < huge)) return;
-        squares += value * value;
-        ++count;
-    });
+    std::array<double, 1024> block;
+    for (std::size_t first = 0; first < tensor.size(); first += block.size()) {
+        const std::span<double> part(block.data(), std::min(block.size(), tensor.size() - first));
+        tensor.read(first, part);
+        for (const double value : part) {
+            if (!(std::abs(value) < huge)) continue;
+            squares += value * value;
+            ++count;
+        }
+    }
     return count > 0 ? std::sqrt(squares / count) : 0;
 }
 
@@ -76,6 +88,111 @@ private:
     double floor_ = 0.5;
 };
 
+/// How far rounding a number to a float type, in any direction, can move it.
+class RoundingStep {
+public:
+    explicit RoundingStep(ElementType type) : step_(2 * unitRoundoff(type)), least_(step_ * smallestNormal(type)) {}
+    double operator()(double value) const { return std::isfinite(value) ? step_ * std::abs(value) + least_ : 0; }
+
+private:
+    double step_;
+    double least_;
+};
+
+/// The reference's value with the bound that `actual` is held to.
+Datum withAllowance(Datum expected, ElementType storedAs, const std::optional<Tolerance>& tolerance) {
+    if (!tolerance && !isFloat(storedAs)) return expected;
+    std::vector<double> widths = expected.tensor.toDoubles();
+    if (tolerance) {
+        const double absolute = tolerance->absolute.value_or(kDefaultTolerance);
+        const double relative = tolerance->relative.value_or(kDefaultTolerance);
+        for (double& width : widths) width = absolute + (std::isfinite(width) ? relative * std::abs(width) : 0);
+    } else {
+        const std::span<const double> bounds = expected.bound.as<double>();
+        const RoundingStep step(storedAs);
+        for (std::size_t i = 0; i < widths.size(); ++i) {
+            const double bound = bounds.empty() ? 0 : bounds[i];
+            widths[i] = bound + step(std::abs(widths[i]) + bound);
+        }
+    }
+    expected.bound = Tensor::fromDoubles(ElementType::Float64, expected.tensor.shape(), widths);
+    return expected;
+}
+
+Judgement judgeMisfit(const Tensor& actual, const Datum& expected) {
+    // Where rounding may decide a loop's trips or a selection's size, nothing is known of any element.
+    const std::span<const double> widths = expected.bound.as<double>();
+    const bool inDoubt = actual.type() == expected.tensor.type() && expected.bound &&
+                         std::all_of(widths.begin(), widths.end(), [](double width) { return width == kInfinity; });
+    return {.verdict = inDoubt ? Verdict::Unchecked : Verdict::Fault,
+            .localError = relativeDifference(actual, expected.tensor),
+            .boundRatio = inDoubt ? 0 : kInfinity,
+            .elements = actual.size(),
+            .note = fmt::format("it is {}, and {} {}", describe(actual),
+                                inDoubt ? "rounding may explain why the reference gives" : "should be",
+                                toString(typeOf(expected)))};
+}
+
+/// `highest` ends the range of the type that the elements were kept in. With `anyWidth`, no bound is too wide.
+Judgement judgeElements(const Tensor& actual, const Datum& expected, double highest, bool anyWidth) {
+    Judgement result{.elements = actual.size()};
+    const std::span<const double> bounds = expected.bound.as<double>();
+    const Usefulness useful(expected);
+    const bool longIntegers = isInteger(actual.type()) && bitWidth(actual.type()) == 64;  // Too fine for doubles.
+    const double mask = highestValue(actual.type()) / 2;
+    std::vector<std::size_t> wrong;
+    std::size_t unjudged = 0;
+    std::size_t worst = 0;
+    double ratio = 0;
+    double furthest = 0;
+    double largest = 0;
+    forEachPair(actual, expected.tensor, [&](std::size_t position, double got, double wanted) {
+        const double bound = bounds.empty() ? 0 : bounds[position];
+        double off = distance(got, wanted);
+        furthest = std::max(furthest, off);
+        if (longIntegers && off == 0 && actual.getInt(position) != expected.tensor.getInt(position)) off = 1;
+        if (std::isfinite(wanted)) {
+            largest = std::max(largest, std::abs(wanted));
+        } else if (off == 0) {
+            return;
+        }
+        // Past the end of the range, rounding gives the largest number or infinity, and hides the true size.
+        if (off > bound && bound > 0 && std::max(std::abs(got), std::abs(wanted)) >= highest && !std::isnan(got) &&
+            !std::isnan(wanted)) {
+            const double clamped = std::abs(std::clamp(got, -highest, highest) - std::clamp(wanted, -highest, highest));
+            if (clamped <= bound) {
+                off = clamped;
+                unjudged += std::abs(wanted) < mask ? 1 : 0;
+            }
+        }
+        if (off > bound) {
+            wrong.push_back(position);
+        } else if (!useful(bound, wanted) && !anyWidth) {
+            ++unjudged;
+        }
+        if (off > ratio * bound) {
+            ratio = bound > 0 ? off / bound : kInfinity;
+            worst = position;
+        }
+    });
+    result.localError = largest > 0 ? furthest / largest : furthest;
+    result.boundRatio = ratio;
+    result.wrongElements = wrong.size();
+    result.pattern = describePattern(actual, expected, wrong);
+    if (actual.size() > 0) {
+        result.worstIndex = coordinatesOf(worst, actual.shape());
+        result.worstActual = actual.get(worst);
+        result.worstExpected = expected.tensor.get(worst);
+    }
+    const bool tooMany = static_cast<double>(unjudged) > kMostUnjudged * static_cast<double>(actual.size());
+    result.verdict = !wrong.empty() ? Verdict::Fault : tooMany ? Verdict::Unchecked : Verdict::Ok;
+    if (unjudged > 0) {
+        result.note = fmt::format("the rounding bound is too wide to judge {} of its {}", withCommas(unjudged),
+                                  countOf(actual.size(), "element"));
+    }
+    return result;
+}
+
 }  // namespace
 
 double relativeDifference(const Tensor& actual, const Tensor& expected) {
@@ -90,64 +207,63 @@ double relativeDifference(const Tensor& actual, const Tensor& expected) {
     return largest > 0 ? worst / largest : worst;
 }
 
-Judgement judge(const Tensor& actual, const Datum& expected) {
-    Judgement result{.localError = relativeDifference(actual, expected.tensor), .elements = actual.size()};
+Judgement judge(const Tensor& actual, const Datum& expected, ElementType storedAs,
+                const std::optional<Tolerance>& tolerance) {
     const ElementType type = expected.tensor.type();
-    if (actual.shape() != expected.tensor.shape() || actual.type() != type) {
-        // Where rounding may decide a loop's trips or a selection's size, nothing is known of any element.
-        const std::span<const double> widths = expected.bound.as<double>();
-        const bool inDoubt = actual.type() == type && actual.rank() == expected.tensor.rank() && !widths.empty() &&
-                             std::all_of(widths.begin(), widths.end(), [](double width) { return width == kInfinity; });
-        result.verdict = inDoubt ? Verdict::Unchecked : Verdict::Fault;
-        result.boundRatio = inDoubt ? 0 : kInfinity;
-        result.note = fmt::format("it is {}, and {} {}", describe(actual),
-                                  inDoubt ? "rounding may explain why the reference gives" : "should be",
-                                  toString(typeOf(expected)));
-        return result;
-    }
+    if (actual.shape() != expected.tensor.shape() || actual.type() != type) return judgeMisfit(actual, expected);
     if (!isReal(actual)) {
+        Judgement result{.localError = relativeDifference(actual, expected.tensor), .elements = actual.size()};
         result.verdict = result.localError == 0 ? Verdict::Ok : Verdict::Unchecked;
         if (result.localError != 0)
             result.note = fmt::format("it differs, and {} values have no rounding bound", toString(type));
         return result;
     }
-
-    const std::span<const double> bounds = expected.bound.as<double>();
-    const Usefulness useful(expected);
-    const bool longIntegers = isInteger(type) && bitWidth(type) == 64;  // Doubles cannot tell all of them apart.
-    const double highest = highestValue(type);
-    std::size_t unjudged = 0;
-    std::size_t worst = 0;
-    forEachPair(actual, expected.tensor, [&](std::size_t position, double got, double wanted) {
-        const double bound = bounds.empty() ? 0 : bounds[position];
-        double off = distance(got, wanted);
-        if (longIntegers && off == 0 && actual.getInt(position) != expected.tensor.getInt(position)) off = 1;
-        if (off == 0 && !std::isfinite(wanted)) return;
-        // At the very end of the range, rounding decides between the largest number and infinity.
-        if (off == kInfinity && !std::isnan(got) && !std::isnan(wanted)) {
-            const double clamped = std::abs(std::clamp(got, -highest, highest) - std::clamp(wanted, -highest, highest));
-            if (bound > 0 && clamped <= bound) off = clamped;
-        }
-        const bool wrong = off > bound;
-        result.wrongElements += wrong ? 1 : 0;
-        unjudged += !wrong && !useful(bound, wanted) ? 1 : 0;
-        if (off > result.boundRatio * bound || (wrong && bound == 0 && result.boundRatio < kInfinity)) {
-            result.boundRatio = bound > 0 ? off / bound : kInfinity;
-            worst = position;
-        }
-    });
-    if (actual.size() > 0) {
-        result.worstIndex = coordinatesOf(worst, actual.shape());
-        result.worstActual = actual.get(worst);
-        result.worstExpected = expected.tensor.get(worst);
-    }
-    const bool tooMany = static_cast<double>(unjudged) > kMostUnjudged * static_cast<double>(actual.size());
-    result.verdict = result.wrongElements > 0 ? Verdict::Fault : tooMany ? Verdict::Unchecked : Verdict::Ok;
-    if (unjudged > 0) {
-        result.note = fmt::format("the rounding bound is too wide to judge {} of its {}", withCommas(unjudged),
-                                  countOf(actual.size(), "element"));
+    Judgement result = judgeElements(actual, withAllowance(expected, storedAs, tolerance),
+                                     highestValue(isFloat(storedAs) ? storedAs : type), tolerance.has_value());
+    if (tolerance) {
+        result.note =
+            fmt::format("{}atol {:g}, rtol {:g}", kToleranceNote, tolerance->absolute.value_or(kDefaultTolerance),
+                        tolerance->relative.value_or(kDefaultTolerance));
     }
     return result;
+}
+
+std::optional<Tolerance> toleranceFor(const std::vector<Tolerance>& tolerances, ValueId value) {
+    Tolerance result{.value = value};
+    for (const ValueId owner : {ValueId(), value}) {
+        for (const Tolerance& given : tolerances) {
+            if (given.value == owner && given.absolute) result.absolute = given.absolute;
+            if (given.value == owner && given.relative) result.relative = given.relative;
+        }
+    }
+    return result.absolute || result.relative ? std::optional(result) : std::nullopt;
+}
+
+bool usedTolerance(const Judgement& judgement) {
+    return judgement.note.starts_with(kToleranceNote);
+}
+
+Datum asConsumed(const Tensor& actual, ElementType storedAs, const Datum& expected) {
+    const bool stored = isFloat(storedAs);
+    if (!isFloat(actual.type()) || (!stored && bitWidth(actual.type()) != 16)) return actual;
+    const RoundingStep step(stored ? storedAs : actual.type());
+    const double highest = stored ? highestValue(storedAs) : kInfinity;
+    const bool comparable = expected.tensor && expected.tensor.shape() == actual.shape();
+    std::vector<double> elements = actual.toDoubles();
+    Tensor bound(ElementType::Float64, actual.shape());
+    const std::span<double> widths = bound.mutableAs<double>();
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+        widths[i] = step(elements[i]);
+        if (!stored || !(std::abs(elements[i]) >= highest)) continue;
+        // It overflowed in the dump. A mask's size does not matter; any other's is unknown.
+        const double wanted = comparable ? expected.tensor.get(i) : 0;
+        const bool mask = std::abs(wanted) >= highestValue(actual.type()) / 2 && wanted * elements[i] > 0;
+        elements[i] = mask ? wanted : std::copysign(highest, elements[i]);
+        widths[i] = mask ? 0 : kInfinity;
+    }
+    Datum consumed(stored ? Tensor::fromDoubles(actual.type(), actual.shape(), elements) : actual);
+    consumed.bound = std::move(bound);
+    return consumed;
 }
 
 }  // namespace opscope

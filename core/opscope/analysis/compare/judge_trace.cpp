@@ -3,35 +3,57 @@
 //   pure:  the reference's result from the graph's inputs.
 // An observed value is judged against the local result that it then replaces. So a fault shows at the node that made
 // it, and not again downstream. The cost is two reference runs and one of the bounds; memory holds live values only.
+// Values inside a body are judged and replaced likewise, as the interpreter passes them.
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/compare/judge.h>
+#include <opscope/analysis/compare/regions.h>
+#include <opscope/analysis/compare/rounding_trials.h>
 #include <opscope/base/progress.h>
 
 namespace opscope {
 namespace {
 
-class TraceJudge {
+/// What lies upstream of a value, or in it.
+struct History {
+    bool diverged = false;  ///< A backend's result, so that local and pure may differ.
+    bool tainted = false;   ///< A fault.
+
+    /// Since the nearest observed values: why a mismatch would prove nothing.
+    const char* excuse = nullptr;
+
+    void add(const History& other) {
+        diverged = diverged || other.diverged;
+        tainted = tainted || other.tainted;
+        if (excuse == nullptr) excuse = other.excuse;
+    }
+};
+
+/// Then even its size may be another, which ops such as Shape would not pass on as doubt.
+bool isWhollyUnknown(const Datum& datum) {
+    const std::span<const double> widths = datum.bound.as<double>();
+    return datum.bound && std::all_of(widths.begin(), widths.end(), [](double width) { return std::isinf(width); });
+}
+
+class TraceJudge final : NodeObserver {
 public:
-    TraceJudge(const Trace& trace, Progress* progress)
+    TraceJudge(const Trace& trace, const JudgeOptions& options)
         : graph_(*trace.graph),
-          options_{.seed = trace.run ? trace.run->seed : 0, .progress = progress},
-          observed_(graph_.values.size()),
+          tolerances_(options.tolerances),
+          options_{
+              .precision = options.precision, .seed = trace.run ? trace.run->seed : 0, .progress = options.progress},
+          observed_(trace),
+          trials_(graph_, observed_, options_),
           local_(graph_.values.size()),
           pure_(graph_.values.size()),
-          state_(graph_.values.size()),
-          position_(graph_.nodes.size()),
-          visited_(graph_.nodes.size()) {
-        for (const ObservedValue& value : trace.values) {
-            if (value.data && value.instance.empty()) observed_[value.value.index()] = &value;
-        }
+          history_(graph_.values.size()),
+          lastReader_(graph_.values.size()) {
         for (const auto& [value, datum] : feedsOf(trace)) local_[value.index()] = pure_[value.index()] = datum;
-        const std::vector<NodeId>& order = graph_.main().nodes;
-        for (std::size_t step = 0; step < order.size(); ++step) {
-            position_[order[step].index()] = step;
-            forEachRead(graph_[order[step]], [&](ValueId value) { state_[value.index()].lastReader = order[step]; });
-        }
+        for (const NodeId id : graph_.main().nodes)
+            forEachRead(graph_[id], [&](ValueId value) { lastReader_[value.index()] = id; });
     }
 
     std::vector<Judgement> run() {
@@ -44,18 +66,16 @@ public:
     }
 
 private:
-    struct State {
-        NodeId lastReader;
-        bool diverged = false;  // A backend's result lies upstream, so local and pure may differ.
-        bool tainted = false;   // A fault lies upstream, or here.
-    };
+    enum class Pass : std::uint8_t { Pure, Local };
 
     /// Nothing if the reference refuses the operands, as it may when a fault upstream has spoilt an index.
-    std::vector<Datum> evaluate(NodeId id, const std::vector<Datum>& values, bool trackErrors, bool mayFail) {
+    std::vector<Datum> evaluate(NodeId id, Pass pass, bool mayFail, bool lookInside) {
         InterpreterOptions options = options_;
-        options.trackErrors = trackErrors;
+        options.trackErrors = pass == Pass::Local;
+        if (lookInside) options.observer = this;
+        pass_ = pass;
         try {
-            return evaluateNode(graph_, id, values, options);
+            return evaluateNode(graph_, id, pass == Pass::Local ? local_ : pure_, options);
         } catch (const Error& error) {
             if (!mayFail || (options_.progress != nullptr && options_.progress->cancelled())) throw;
             refusal_ = error.diagnostic().cause;
@@ -65,81 +85,137 @@ private:
 
     void visit(NodeId id) {
         const Node& node = graph_[id];
-        State upstream;
+        upstream_ = {};
         forEachRead(node, [&](ValueId value) {
-            upstream.diverged = upstream.diverged || state_[value.index()].diverged;
-            upstream.tainted = upstream.tainted || state_[value.index()].tainted;
+            upstream_.add(history_[value.index()]);
             if (!local_[value.index()] && graph_[value].weight) {
                 local_[value.index()] = pure_[value.index()] = graph_[value].weight.load();
             }
         });
+        const std::vector<const ObservedValue*> inside = observed_.inside(id);
+        for (const ObservedValue* value : inside) awaited_[value] = 0;
+        upstream_.diverged = upstream_.diverged || !inside.empty();
         const bool ranOnReference = std::all_of(node.outputs.begin(), node.outputs.end(), [&](ValueId output) {
-            return !output ||
-                   (observed_[output.index()] != nullptr && observed_[output.index()]->producer != Producer::Backend);
+            const ObservedValue* seen = output ? observed_.find(output) : nullptr;
+            return !output || (seen != nullptr && seen->producer != Producer::Backend);
         });
-        const std::vector<Datum> local =
-            ranOnReference ? std::vector<Datum>(node.outputs.size()) : evaluate(id, local_, true, upstream.diverged);
-        const std::vector<Datum> pure = upstream.diverged ? evaluate(id, pure_, false, true) : local;
+        std::vector<Datum> pure;
+        if (upstream_.diverged) pure = evaluate(id, Pass::Pure, true, !inside.empty());
+        std::vector<Datum> local(node.outputs.size());
+        if (!ranOnReference || !inside.empty()) local = evaluate(id, Pass::Local, upstream_.diverged, !inside.empty());
+        if (!ranOnReference && inside.empty()) trials_.narrow(id, local_, local);
+        if (!upstream_.diverged) pure = local;
+        for (const ObservedValue* value : inside) {
+            if (awaited_.erase(value) > 0) record(*value, {.note = "the reference does not take this branch or trip"});
+        }
 
         for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-            if (node.outputs[i]) settle(node.outputs[i], local[i], pure[i], upstream);
+            if (node.outputs[i]) settle(node.outputs[i], std::move(local[i]), std::move(pure[i]));
         }
-        const auto release = [&](ValueId value) { local_[value.index()] = pure_[value.index()] = {}; };
         forEachRead(node, [&](ValueId value) {
-            if (state_[value.index()].lastReader == id) release(value);
+            if (lastReader_[value.index()] == id) release(value);
         });
         for (const ValueId output : node.outputs) {
-            if (output && !state_[output.index()].lastReader) release(output);
+            if (output && !lastReader_[output.index()]) release(output);
         }
     }
 
-    void settle(ValueId value, const Datum& local, const Datum& pure, const State& upstream) {
-        State& state = state_[value.index()];
-        state.diverged = upstream.diverged;
-        state.tainted = upstream.tainted;
-        const ObservedValue* observed = observed_[value.index()];
-        const Tensor actual = observed != nullptr ? observed->data.load() : Tensor();
-        local_[value.index()] = actual ? Datum(actual) : local;
-        pure_[value.index()] = pure || upstream.diverged ? pure : Datum(actual);
-        pure_[value.index()].bound = {};
-        if (observed == nullptr || observed->producer != Producer::Backend) return;
+    void release(ValueId value) {
+        local_[value.index()] = pure_[value.index()] = {};
+        trials_.release(value);
+    }
 
-        Judgement judgement =
-            local ? judge(actual, local) : Judgement{.note = "the reference cannot compute it: " + refusal_};
-        judgement.value = value;
-        judgement.region = regionOf(value);
-        judgement.accumulatedError = upstream.diverged ? relativeDifference(actual, pure.tensor) : judgement.localError;
-        if (judgement.verdict == Verdict::Ok && upstream.tainted) judgement.verdict = Verdict::Inherited;
-        state.diverged = true;
-        state.tainted = state.tainted || judgement.verdict == Verdict::Fault;
+    void settle(ValueId value, Datum local, Datum pure) {
+        History& history = history_[value.index()] = upstream_;
+        if (const ObservedValue* observed = observed_.find(value)) {
+            const Tensor actual = observed->data.load();
+            if (!pure && !upstream_.diverged) pure = actual;
+            const bool judged = observed->producer == Producer::Backend;
+            const std::optional<double> accumulated =
+                judged && upstream_.diverged ? std::optional(relativeDifference(actual, pure.tensor)) : std::nullopt;
+            replace(*observed, actual, accumulated, local, history);
+            trials_.release(value);
+        } else if (isWhollyUnknown(local)) {
+            history.excuse = "rounding may decide a branch, a trip count or a size before it";
+        }
+        pure.bound = {};
+        local_[value.index()] = std::move(local);
+        pure_[value.index()] = std::move(pure);
+    }
+
+    /// Judges an observed value against `local`, which it then stands in for.
+    void replace(const ObservedValue& observed, const Tensor& actual, std::optional<double> accumulated, Datum& local,
+                 History& history) {
+        const char* excuse = std::exchange(history.excuse, nullptr);
+        if (observed.producer != Producer::Backend) {
+            local = actual;
+            return;
+        }
+        Judgement judgement = local ? judge(actual, local, observed.storedAs, toleranceFor(tolerances_, observed.value))
+                                    : Judgement{.note = "the reference cannot compute it: " + refusal_};
+        judgement.accumulatedError = accumulated.value_or(judgement.localError);
+        if (judgement.verdict == Verdict::Fault && excuse != nullptr) {
+            judgement.verdict = Verdict::Unchecked;
+            judgement.note = std::string("it differs, but ") + excuse;
+        }
+        if (judgement.verdict == Verdict::Ok && history.tainted) judgement.verdict = Verdict::Inherited;
+        const bool faulty = judgement.verdict == Verdict::Fault;
+        history.diverged = true;
+        history.tainted = history.tainted || faulty;
+        record(observed, std::move(judgement));
+        const bool misfit = actual.shape() != local.tensor.shape() || actual.type() != local.tensor.type();
+        if (faulty && misfit) {
+            observed_.forget(observed);
+            history.excuse = "a value before it has the wrong type or shape";
+        } else {
+            local = asConsumed(actual, observed.storedAs, local);
+        }
+    }
+
+    void record(const ObservedValue& observed, Judgement judgement) {
+        judgement.value = observed.value;
+        judgement.instance = observed.instance;
+        judgement.region = observed_.regionOf(observed.value, observed.instance);
         judgements_.push_back(std::move(judgement));
     }
 
-    std::vector<NodeId> regionOf(ValueId value) {
-        const std::size_t mark = judgements_.size() + 1;
-        std::vector<NodeId> region{graph_[value].producer};
-        for (std::size_t next = 0; next < region.size(); ++next) {
-            forEachRead(graph_[region[next]], [&](ValueId operand) {
-                const NodeId producer = graph_[operand].producer;
-                if (!producer || observed_[operand.index()] != nullptr || visited_[producer.index()] == mark) return;
-                visited_[producer.index()] = mark;
-                region.push_back(producer);
-            });
+    void beforeNode(NodeId /*node*/, const Instance& /*instance*/) override {}
+
+    // The values of a body share one history, since its trips feed each other.
+    void afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) override {
+        for (std::size_t i = 0; i < results.size() && !instance.empty(); ++i) {
+            const ValueId output = graph_[node].outputs[i];
+            const ObservedValue* observed = output ? observed_.find(output, instance) : nullptr;
+            const auto awaited = awaited_.find(observed);
+            if (pass_ == Pass::Pure) {
+                if (awaited != awaited_.end())
+                    awaited->second = relativeDifference(observed->data.load(), results[i].tensor);
+            } else if (awaited != awaited_.end()) {
+                History history = upstream_;
+                replace(*observed, observed->data.load(), awaited->second, results[i], history);
+                upstream_.add(history);
+                awaited_.erase(awaited);
+            } else if (observed != nullptr) {
+                results[i] = observed->data.load();
+            }
         }
-        std::sort(region.begin(), region.end(),
-                  [&](NodeId a, NodeId b) { return position_[a.index()] < position_[b.index()]; });
-        return region;
     }
 
     const Graph& graph_;
+    const std::vector<Tolerance>& tolerances_;
     InterpreterOptions options_;
-    std::vector<const ObservedValue*> observed_;
+    Observations observed_;
+    RoundingTrials trials_;
     std::vector<Datum> local_;
     std::vector<Datum> pure_;
-    std::vector<State> state_;
-    std::vector<std::size_t> position_;
-    std::vector<std::size_t> visited_;
+    std::vector<History> history_;
+    std::vector<NodeId> lastReader_;
     std::vector<Judgement> judgements_;
+
+    // Of the node in hand.
+    Pass pass_ = Pass::Local;
+    History upstream_;
+    std::map<const ObservedValue*, double> awaited_;  // Not yet judged in its bodies, with their accumulated errors.
     std::string refusal_;
 };
 
@@ -149,7 +225,7 @@ std::vector<Judgement> judgeTrace(const Trace& trace, const JudgeOptions& option
     requireRunnable(*trace.graph);
     const auto byBackend = [](const ObservedValue& value) { return value.producer == Producer::Backend && value.data; };
     if (std::none_of(trace.values.begin(), trace.values.end(), byBackend)) return {};
-    return TraceJudge(trace, options.progress).run();
+    return TraceJudge(trace, options).run();
 }
 
 }  // namespace opscope
