@@ -1,1 +1,2 @@
 add_subdirectory(onednn)
+add_subdirectory(onnxruntime)

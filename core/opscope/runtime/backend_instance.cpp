@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
@@ -8,6 +10,40 @@
 #include <opscope/runtime/recorder.h>
 
 namespace opscope {
+namespace {
+
+/// Takes back the nodes that would pass a string or a container into or out of their unit. Returns whether there were
+/// any: that cuts units, which may strand more.
+bool disownStranded(const Unit& offered, std::vector<std::uint8_t>& claimed) {
+    const Graph& graph = offered.graph;
+    std::vector<std::size_t> unitOf(graph.nodes.size());  // 0 for the reference.
+    std::size_t unit = 1;
+    for (std::size_t i = 0; i < claimed.size(); ++i) {
+        if (claimed[i] == 0) ++unit;
+        unitOf[offered.nodes[i].index()] = claimed[i] != 0 ? unit : 0;
+    }
+    const std::vector<ValueId>& results = graph.main().outputs;
+    const auto crosses = [&](ValueId id) {
+        if (!id || canCrossToBackend(offered.types[id]) || offered.types.facts[id.index()].constant) return false;
+        const Value& value = graph[id];
+        if (!value.producer || std::find(results.begin(), results.end(), id) != results.end()) return true;
+        return std::any_of(value.consumers.begin(), value.consumers.end(), [&](NodeId reader) {
+            return graph[reader].block == Graph::kMain && unitOf[reader.index()] != unitOf[value.producer.index()];
+        });
+    };
+    bool changed = false;
+    for (std::size_t i = 0; i < claimed.size(); ++i) {
+        if (claimed[i] == 0) continue;
+        const Node& node = graph[offered.nodes[i]];
+        bool stranded = std::any_of(node.outputs.begin(), node.outputs.end(), crosses);
+        forEachRead(node, [&](ValueId value) { stranded = stranded || crosses(value); });
+        if (stranded) claimed[i] = 0;
+        changed = changed || stranded;
+    }
+    return changed;
+}
+
+}  // namespace
 
 BackendInstance::BackendInstance(const std::string& nameOrPath, const std::vector<Property>& options, int threads)
     : table_(loadPlugin(nameOrPath)), name_(table_.name) {
@@ -37,6 +73,8 @@ void BackendInstance::check(int status, const char* action, const Unit* unit, st
 std::vector<std::uint8_t> BackendInstance::claim(OpscopeUnit& offered) {
     std::vector<std::uint8_t> claimed(offered.nodes.size());
     if (!claimed.empty()) check(table_.claim(handle_.get(), &offered, claimed.data()), "claim nodes");
+    while (disownStranded(offered, claimed)) {
+    }
     return claimed;
 }
 
@@ -53,8 +91,10 @@ BackendInstance::Program BackendInstance::compile(std::unique_ptr<OpscopeUnit> u
 void BackendInstance::run(const Program& program, std::vector<Datum>& values) {
     OpscopeUnit& unit = *program.unit;
     unit.recorder.blame(unit.nodes);
-    OpscopeRun run{unit, values, name_, unit.recorder.now()};
+    unit.runStartsNs.push_back(unit.recorder.now());
+    OpscopeRun run{unit, values, name_};
     const int status = table_.run(program.handle.get(), &run);
+    hostTable().set_paused(&run, 0);
     const std::vector<NodeId>& running = unit.recorder.running();
     check(status, "run", &unit, !running.empty() ? running : !run.lastKernel.empty() ? run.lastKernel : unit.nodes);
 

@@ -13,6 +13,7 @@
 #include <opscope/base/version.h>
 #include <opscope/runtime/backends.h>
 #include <opscope/runtime/plugin.h>
+#include <opscope/runtime/worker.h>
 
 namespace opscope {
 namespace {
@@ -24,7 +25,10 @@ struct Bundled {
     const char* howToGet;
 };
 
-constexpr std::array kBundled{Bundled{"onednn", "install oneDNN (libdnnl-dev) and build Opscope again"}};
+constexpr std::array kBundled{
+    Bundled{"onednn", "install oneDNN (libdnnl-dev) and build Opscope again"},
+    Bundled{"onnxruntime",
+            "run ./dev onnxruntime in Opscope's source folder, or build with -DONNXRUNTIME_ROOT=FOLDER"}};
 
 std::vector<std::string> pluginFolders() {
     std::vector<std::string> folders;
@@ -36,6 +40,10 @@ std::vector<std::string> pluginFolders() {
     folders.push_back((fs::path(programFolder()).parent_path() / "lib/opscope").string());
     folders.emplace_back(builtPluginFolder());
     return folders;
+}
+
+bool isPath(const std::string& nameOrPath) {
+    return nameOrPath.find('/') != std::string::npos || nameOrPath.ends_with(".so");
 }
 
 std::string locate(const std::string& name) {
@@ -67,7 +75,7 @@ std::vector<std::string> pluginNames() {
 }  // namespace
 
 std::string findPlugin(const std::string& nameOrPath) {
-    if (nameOrPath.find('/') != std::string::npos || nameOrPath.ends_with(".so")) {
+    if (isPath(nameOrPath)) {
         return fs::absolute(InputFile(nameOrPath).path()).string();
     }
     if (std::string path = locate(nameOrPath); !path.empty()) return path;
@@ -83,14 +91,24 @@ std::string findPlugin(const std::string& nameOrPath) {
                       : fmt::format("did you mean {}?", quote(near)));
 }
 
+std::string preloadOf(const std::string& nameOrPath) {
+    const std::string plugin = isPath(nameOrPath) ? nameOrPath : locate(nameOrPath);
+    std::error_code ignored;
+    return plugin.empty() ? "" : fs::canonical(plugin + ".preload", ignored).string();
+}
+
 const OpscopeBackend& loadPlugin(const std::string& nameOrPath) {
     const std::string path = findPlugin(nameOrPath);
     // OpenMP reads this as it loads. Its default spin makes a run thirty times slower when the cores are shared.
     if (std::getenv("OMP_WAIT_POLICY") == nullptr) setenv("GOMP_SPINCOUNT", "1000", 0);
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library == nullptr) {
-        fail(fmt::format("cannot load the plugin: {}", printable(dlerror())),
-             "check that it is a shared library, and that the libraries it needs are installed");
+        const std::string why = printable(dlerror());
+        const std::string preload = preloadOf(path);
+        fail("cannot load the plugin: " + why,
+             preload.empty() || why.find("version") == std::string::npos
+                 ? "check that it is a shared library, and that the libraries it needs are installed"
+                 : "run it with runInWorker(), or start this program with LD_PRELOAD=" + printable(preload));
     }
     const auto entry = reinterpret_cast<const OpscopeBackend* (*)()>(dlsym(library, "opscope_backend"));
     const OpscopeBackend* table = entry != nullptr ? entry() : nullptr;
@@ -109,13 +127,17 @@ const OpscopeBackend& loadPlugin(const std::string& nameOrPath) {
     return *table;
 }
 
+std::string pluginVersion(const std::string& nameOrPath) {
+    const char* text = loadPlugin(nameOrPath).version;
+    return text != nullptr ? text : "";
+}
+
 std::vector<BackendStatus> listBackends() {
     std::vector<BackendStatus> backends{{.name = kReferenceBackend, .version = version(), .available = true}};
     for (const std::string& name : pluginNames()) {
         BackendStatus& status = backends.emplace_back(BackendStatus{.name = name, .path = locate(name)});
         try {
-            const OpscopeBackend& table = loadPlugin(name);
-            status.version = table.version != nullptr ? table.version : "";
+            status.version = preloadOf(name).empty() ? pluginVersion(name) : pluginVersionInWorker(name);
             status.available = true;
         } catch (const Error& error) {
             status.reason = error.diagnostic().cause + "; " + error.diagnostic().remedy;

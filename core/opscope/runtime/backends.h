@@ -18,7 +18,7 @@ struct BackendStatus {
 };
 
 /// The reference, then the backends that come with Opscope, then any other plugins in the plugin folders.
-/// This loads each plugin.
+/// This loads each plugin: in a worker if it has a library to preload, and otherwise in this process.
 std::vector<BackendStatus> listBackends();
 
 /// The first optimised backend that is installed. Throws if there is none.
@@ -28,7 +28,14 @@ std::string defaultOptimisedBackend();
 /// Names are looked up in $OPSCOPE_PLUGIN_PATH, then in ../lib/opscope from the program, then where it was built.
 std::string findPlugin(const std::string& nameOrPath);
 
+/// A library that a process must start with to load this plugin, such as a newer libstdc++; empty if there is none.
+/// It is the file, or link, named as the plugin with ".preload" added. The worker starts with it.
+std::string preloadOf(const std::string& nameOrPath);
+
 /// Loads a plugin, for good, and checks its table.
 const OpscopeBackend& loadPlugin(const std::string& nameOrPath);
+
+/// Loads a plugin, and gives the version of the library that does its work.
+std::string pluginVersion(const std::string& nameOrPath);
 
 }  // namespace opscope

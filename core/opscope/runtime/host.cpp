@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/file.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_export.h>
 #include <opscope/ir/describe.h>
@@ -247,15 +248,76 @@ void endKernel(OpscopeRun* run) {
     });
 }
 
-void reportKernel(OpscopeRun* run, const char* name, const std::uint32_t* nodes, std::size_t count,
-                  std::int64_t startNs, std::int64_t durationNs) {
+void reportKernelOf(OpscopeRun* run, std::size_t runIndex, const char* name, const std::uint32_t* nodes,
+                    std::size_t count, std::int64_t startNs, std::int64_t durationNs) {
     guarded([&] {
+        const std::vector<std::int64_t>& starts = run->unit.runStartsNs;
+        if (runIndex >= starts.size()) fail(fmt::format("the backend reported run {} of {}", runIndex, starts.size()));
         run->unit.recorder.reportKernel({.name = textOf(name),
                                          .backend = run->backend,
                                          .nodes = nodesOf(*run, nodes, count),
-                                         .startNs = run->startNs + startNs,
-                                         .durationNs = durationNs});
+                                         .startNs = starts[runIndex] + startNs,
+                                         .durationNs = durationNs},
+                                        static_cast<std::uint32_t>(runIndex));
     });
+}
+
+void reportKernel(OpscopeRun* run, const char* name, const std::uint32_t* nodes, std::size_t count,
+                  std::int64_t startNs, std::int64_t durationNs) {
+    reportKernelOf(run, run->unit.runStartsNs.size() - 1, name, nodes, count, startNs, durationNs);
+}
+
+int isLastRun(OpscopeRun* run) {
+    return run->unit.recorder.inLastPass() ? 1 : 0;
+}
+
+void setPaused(OpscopeRun* run, int paused) {
+    if (std::exchange(run->paused, paused != 0) == (paused != 0)) return;
+    if (run->paused) {
+        run->unit.recorder.pause();
+    } else {
+        run->unit.recorder.resume();
+    }
+}
+
+Graph nodeAlone(const OpscopeUnit& unit, std::size_t index) {
+    constexpr std::uint64_t kLargeConstantBytes = 4096;
+    Unit single(unit.graph, unit.types, {unit.nodes.at(index)}, unit.recorder);
+    for (auto& [value, port] : single.ports) {
+        if (isComputedHere(port)) port.flags |= OPSCOPE_VALUE_OUTPUT;
+    }
+    Graph part = single.extract();
+    for (std::size_t i = 0; i < part.values.size(); ++i) {
+        Value& value = part.values[i];
+        if (value.block != Graph::kMain || !value.weight || value.weight.packedBytes() < kLargeConstantBytes) continue;
+        value.weight = {};
+        part.main().inputs.emplace_back(i);
+    }
+    return part;
+}
+
+int withOnnx(OpscopeUnit* unit, std::size_t index, void (*use)(void*, const void*, std::size_t, const char*),
+             void* context) {
+    // Protobuf's limit, less room for everything but the weights.
+    constexpr std::uint64_t kMostInMemory = 1900U << 20U;
+    const bool whole = index == OPSCOPE_WHOLE_UNIT;
+    const bool failedBefore = hostError.has_value();
+    const int status = guarded([&] {
+        const Graph part = whole ? unit->extract() : nodeAlone(*unit, index);
+        std::uint64_t weightBytes = 0;
+        for (const Value& value : part.values) weightBytes += value.weight ? value.weight.packedBytes() : 0;
+        if (weightBytes <= kMostInMemory) {
+            const std::string bytes = serializeOnnx(part);
+            use(context, bytes.data(), bytes.size(), nullptr);
+            return;
+        }
+        const TemporaryFolder folder;
+        const std::string path = folder.file("unit.onnx");
+        saveOnnx(part, path, {.largestFile = kMostInMemory});
+        use(context, nullptr, 0, path.c_str());
+    });
+    if (!whole && !failedBefore) hostError.reset();
+    return status;
 }
 
 }  // namespace
@@ -264,7 +326,8 @@ const OpscopeHost& hostTable() {
     static constexpr OpscopeHost kTable{
         sizeof(OpscopeHost), setError,        nodeCount,    getNode,        getAttribute, getValue,
         getConstant,         releaseConstant, getOnnxBytes, noteAllocation, getInput,     wants,
-        makeOutput,          publish,         beginKernel,  step,           endKernel,    reportKernel};
+        makeOutput,          publish,         beginKernel,  step,           endKernel,    reportKernel,
+        isLastRun,           reportKernelOf,  setPaused,    withOnnx};
     return kTable;
 }
 

@@ -19,6 +19,7 @@ extern "C" {
 
 #define OPSCOPE_ABI_VERSION 1
 #define OPSCOPE_NO_VALUE UINT32_C(0xFFFFFFFF) /* An omitted operand or an unwanted result. */
+#define OPSCOPE_WHOLE_UNIT SIZE_MAX
 
 enum { OPSCOPE_OK = 0, OPSCOPE_FAILED = 1 };
 
@@ -156,6 +157,21 @@ typedef struct OpscopeHost {
     /* Instead, for a runtime that times its own kernels. The start counts from that of this run. */
     void (*report_kernel)(OpscopeRun* run, const char* name, const uint32_t* nodes, size_t node_count, int64_t start_ns,
                           int64_t duration_ns);
+
+    /* For a runtime whose profiler reports only at the end: whether this is the unit's last run, and report_kernel()
+     * for any of its runs so far, counted from 0. */
+    int (*is_last_run)(OpscopeRun* run);
+    void (*report_kernel_of)(OpscopeRun* run, size_t run_index, const char* name, const uint32_t* nodes,
+                             size_t node_count, int64_t start_ns, int64_t duration_ns);
+
+    /* Stops the run's clock (1) for work that is not the model's, and starts it again (0). */
+    void (*set_paused)(OpscopeRun* run, int paused);
+
+    /* Like onnx_bytes(), at any size, and the model lasts only for the call of `use`. Past 2 GiB it is a file: `path`
+     * is then set, and `data` null. Given a node's index in place of OPSCOPE_WHOLE_UNIT, the model is that node alone,
+     * with its large constants as inputs, to try whether it loads; failing to write that does not fail the run. */
+    int (*with_onnx)(OpscopeUnit* unit, size_t node_index,
+                     void (*use)(void* context, const void* data, size_t size, const char* path), void* context);
 } OpscopeHost;
 
 typedef struct OpscopeBackend {

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -34,6 +35,12 @@ struct HostFailure : std::runtime_error {
     HostFailure() : std::runtime_error("a call to the host failed") {}
 };
 
+/// A serialised ONNX model: in memory or, past 2 GiB, in a file.
+struct OnnxModel {
+    std::string_view bytes;
+    const char* path = nullptr;
+};
+
 namespace detail {
 
 inline void check(int status) {
@@ -46,6 +53,24 @@ Struct fetch(Getter getter, Arguments... arguments) {
     out.struct_size = sizeof(Struct);
     check(getter(arguments..., &out));
     return out;
+}
+
+template <class Use>
+void withOnnx(const OpscopeHost* host, OpscopeUnit* unit, std::size_t node, const Use& use) {
+    struct Call {
+        const Use& use;
+        std::exception_ptr failure;
+    } call{use, nullptr};
+    const auto forward = [](void* context, const void* data, std::size_t size, const char* path) {
+        Call& self = *static_cast<Call*>(context);
+        try {
+            self.use(OnnxModel{{static_cast<const char*>(data), size}, path});
+        } catch (...) {
+            self.failure = std::current_exception();
+        }
+    };
+    check(host->with_onnx(unit, node, forward, &call));
+    if (call.failure) std::rethrow_exception(call.failure);
 }
 
 }  // namespace detail
@@ -186,6 +211,12 @@ public:
         return {};
     }
 
+    /// Calls `use` with this node alone as an OnnxModel, to try whether a runtime loads it.
+    template <class Use>
+    void withOnnx(const Use& use) const {
+        detail::withOnnx(host_, unit_, index_, use);
+    }
+
 private:
     const OpscopeHost* host_;
     OpscopeUnit* unit_;
@@ -215,6 +246,12 @@ public:
         return {static_cast<const char*>(data), size};
     }
 
+    /// Calls `use` with the unit as an OnnxModel of any size, which lasts only for that call.
+    template <class Use>
+    void withOnnx(const Use& use) const {
+        detail::withOnnx(host_, unit_, OPSCOPE_WHOLE_UNIT, use);
+    }
+
     /// `kind` is an OPSCOPE_MEMORY_ constant. Negative bytes give memory back.
     void reportAllocation(std::int32_t kind, std::int64_t bytes, std::uint32_t value = OPSCOPE_NO_VALUE) const {
         host_->allocation(unit_, kind, value, bytes);
@@ -238,6 +275,19 @@ public:
 
     /// Ends a named part of the kernel, which began at the previous step.
     void step(const char* name) const { host_->step(run_, name); }
+
+private:
+    const OpscopeHost* host_;
+    OpscopeRun* run_;
+};
+
+/// Stops the run's clock for as long as it lives.
+class [[nodiscard]] PauseScope {
+public:
+    PauseScope(const OpscopeHost* host, OpscopeRun* run) : host_(host), run_(run) { host->set_paused(run, 1); }
+    PauseScope(const PauseScope&) = delete;
+    PauseScope& operator=(const PauseScope&) = delete;
+    ~PauseScope() { host_->set_paused(run_, 0); }
 
 private:
     const OpscopeHost* host_;
@@ -275,6 +325,14 @@ public:
                       std::int64_t durationNs) const {
         host_->report_kernel(run_, name, nodes.data(), nodes.size(), startNs, durationNs);
     }
+
+    /// The same for any of the unit's runs so far, counted from 0.
+    void reportKernelOf(std::size_t runIndex, const char* name, std::span<const std::uint32_t> nodes,
+                        std::int64_t startNs, std::int64_t durationNs) const {
+        host_->report_kernel_of(run_, runIndex, name, nodes.data(), nodes.size(), startNs, durationNs);
+    }
+    bool isLast() const { return host_->is_last_run(run_) != 0; }
+    PauseScope pause() const { return {host_, run_}; }
 
 private:
     const OpscopeHost* host_;

@@ -80,7 +80,15 @@ void Recorder::endKernel() {
 }
 
 void Recorder::reportKernel(KernelEvent kernel) {
-    kernel.pass = pass_;
+    reportKernel(std::move(kernel), pass_);
+}
+
+bool Recorder::inLastPass() const {
+    return static_cast<int>(pass_) >= options_.repeats;
+}
+
+void Recorder::reportKernel(KernelEvent kernel, std::uint32_t pass) {
+    kernel.pass = pass;
     held_.push_back(std::move(kernel));
     if (pass_ == 0) flush();
 }

@@ -34,6 +34,8 @@ public:
     void step(std::string name);
     void endKernel();
     void reportKernel(KernelEvent kernel);
+    void reportKernel(KernelEvent kernel, std::uint32_t pass);  ///< Of this pass or an earlier one.
+    bool inLastPass() const;
 
     /// Says which nodes are at work outside any kernel, as while a unit compiles.
     void blame(std::span<const NodeId> nodes);

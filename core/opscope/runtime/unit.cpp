@@ -7,6 +7,10 @@
 
 namespace opscope {
 
+bool canCrossToBackend(const Type& type) {
+    return type.kind == TypeKind::Unknown || (type.isTensor() && type.element != ElementType::String);
+}
+
 Unit::Unit(const Graph& graph, const GraphTypes& types, std::vector<NodeId> members, Recorder& recorder)
     : graph(graph), types(types), recorder(recorder), nodes(std::move(members)) {
     std::vector<NodeId> sorted = nodes;
@@ -31,7 +35,7 @@ Unit::Unit(const Graph& graph, const GraphTypes& types, std::vector<NodeId> memb
                 flags |= OPSCOPE_VALUE_OUTPUT;
                 outputs.push_back(value);
             }
-            if (recorder.forces(value)) flags |= OPSCOPE_VALUE_OBSERVED;
+            if (recorder.forces(value) && canCrossToBackend(types[value])) flags |= OPSCOPE_VALUE_OBSERVED;
         }
     }
     for (auto& [index, port] : ports) {

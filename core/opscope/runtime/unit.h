@@ -14,6 +14,9 @@ namespace opscope {
 
 class Recorder;
 
+/// Whether the plugin interface can carry a value of this type. Strings and containers stay inside a unit.
+bool canCrossToBackend(const Type& type);
+
 /// Some nodes of the main block, as a backend is shown them.
 struct Unit {
     struct Port {
@@ -64,13 +67,14 @@ struct UnitStorage {
 struct OpscopeUnit : opscope::Unit {
     using Unit::Unit;
     opscope::UnitStorage storage;
+    std::vector<std::int64_t> runStartsNs;  ///< Of each run so far.
 };
 
 struct OpscopeRun {
     OpscopeUnit& unit;
     std::vector<opscope::Datum>& values;  ///< The executor's, by value index.
     const std::string& backend;
-    std::int64_t startNs = 0;
+    bool paused = false;
     std::vector<opscope::NodeId> lastKernel;
     std::map<std::uint32_t, opscope::Tensor> pending;  ///< Handed out by output(), and not yet published.
 };

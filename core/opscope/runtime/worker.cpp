@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include <fcntl.h>
@@ -19,6 +20,7 @@
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
+#include <opscope/runtime/backends.h>
 #include <opscope/runtime/worker.h>
 #include <opscope/trace/trace_sink.h>
 
@@ -29,6 +31,8 @@ using Clock = std::chrono::steady_clock;
 using Json = nlohmann::json;
 
 constexpr int kProgressDescriptor = 3;
+constexpr int kPreloadDescriptor = 4;
+constexpr double kLoadingSeconds = 60;
 
 struct ProgressMessage {
     char stage[32];
@@ -51,22 +55,43 @@ private:
     Clock::time_point last_;
 };
 
+std::vector<char*> pointersTo(std::vector<std::string>& texts) {
+    std::vector<char*> pointers;
+    for (std::string& text : texts) pointers.push_back(text.data());
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+/// LD_PRELOAD cannot hold a path with a space or a colon, so the library is passed as an open file.
+std::vector<std::string> environmentFor(const std::string& preload) {
+    std::vector<std::string> environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        if (preload.empty() || !std::string_view(*entry).starts_with("LD_PRELOAD=")) environment.emplace_back(*entry);
+    }
+    if (preload.empty()) return environment;
+    const char* earlier = std::getenv("LD_PRELOAD");
+    environment.push_back(
+        fmt::format("LD_PRELOAD={} /proc/self/fd/{}", earlier != nullptr ? earlier : "", kPreloadDescriptor));
+    return environment;
+}
+
 /// A child process that does not outlive this object.
 class Child {
 public:
-    explicit Child(std::vector<std::string> arguments) {
+    Child(std::vector<std::string> arguments, const std::string& preload) {
         int ends[2];
         if (::pipe2(ends, O_CLOEXEC) != 0) fail(fmt::format("cannot start a worker: {}", std::strerror(errno)));
         pipe_ = ends[0];
-        std::vector<char*> pointers;
-        for (std::string& argument : arguments) pointers.push_back(argument.data());
-        pointers.push_back(nullptr);
+        std::vector<std::string> environment = environmentFor(preload);
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[1], kProgressDescriptor);
         // What a backend prints must not end up in the caller's results.
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-        const int error = posix_spawn(&pid_, pointers[0], &actions, nullptr, pointers.data(), environ);
+        if (!preload.empty())
+            posix_spawn_file_actions_addopen(&actions, kPreloadDescriptor, preload.c_str(), O_RDONLY, 0);
+        const int error = posix_spawn(&pid_, arguments[0].c_str(), &actions, nullptr, pointersTo(arguments).data(),
+                                      pointersTo(environment).data());
         posix_spawn_file_actions_destroy(&actions);
         ::close(ends[1]);
         if (error != 0) {
@@ -107,8 +132,10 @@ private:
 };
 
 /// The worker's wait status, or nothing if it was stopped for hanging.
-std::optional<int> supervise(const WorkerOptions& worker, const std::string& request, Progress* progress) {
-    Child child({worker.program.empty() ? programFolder() + "/opscope" : worker.program, "worker", request});
+std::optional<int> supervise(const WorkerOptions& worker, const std::string& request, const std::string& backend,
+                             Progress* progress) {
+    Child child({worker.program.empty() ? programFolder() + "/opscope" : worker.program, "worker", request},
+                preloadOf(backend));
     ProgressMessage message{"starting", 0, 0};
     Clock::time_point lastSign = Clock::now();
     off_t lastSize = 0;
@@ -198,6 +225,20 @@ Feeds loadInputs(const std::string& path) {
     return feeds;
 }
 
+void writeCbor(const std::string& path, const Json& message) {
+    std::string bytes;
+    Json::to_cbor(message, bytes);
+    writeFile(path, bytes);
+}
+
+Json describePlugin(const std::string& nameOrPath) {
+    try {
+        return {{"version", pluginVersion(nameOrPath)}};
+    } catch (const Error& error) {
+        return {{"cause", error.diagnostic().cause}, {"remedy", error.diagnostic().remedy}};
+    }
+}
+
 Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<int> status, double timeout) {
     const std::string how = !status ? fmt::format("made no progress for {:g} s, and was stopped", timeout)
                             : WIFSIGNALED(*status)
@@ -217,7 +258,7 @@ Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& opti
     saveInputs(feeds, folder.file("inputs"));
     writeFile(folder.file("request"), encodeRequest(model, options, folder.file("inputs"), worker.tracePath));
     saveTrace({model.graph}, worker.tracePath, {worker.weights, model.sources});
-    const std::optional<int> status = supervise(worker, folder.file("request"), options.progress);
+    const std::optional<int> status = supervise(worker, folder.file("request"), options.backend, options.progress);
 
     Trace trace = readTrace(worker.tracePath);
     trace.graph = model.graph;  // The file's may lack the weights.
@@ -232,10 +273,25 @@ Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& opti
     return trace;
 }
 
+std::string pluginVersionInWorker(const std::string& nameOrPath) {
+    if (::access((programFolder() + "/opscope").c_str(), X_OK) != 0) return pluginVersion(nameOrPath);
+    const TemporaryFolder folder;
+    writeCbor(folder.file("request"), {{"versionOf", nameOrPath}, {"answer", folder.file("answer")}});
+    if (supervise({.timeoutSeconds = kLoadingSeconds}, folder.file("request"), nameOrPath, nullptr) != 0)
+        fail("the plugin crashed or hung as it loaded", "build it again");
+    const Json answer = Json::from_cbor(readFile(folder.file("answer")));
+    if (answer.contains("cause")) fail(answer.at("cause").get<std::string>(), answer.at("remedy").get<std::string>());
+    return answer.at("version");
+}
+
 int workerMain(std::span<const std::string> arguments) {
     if (arguments.size() != 1) fail("the worker command is for Opscope's own use");
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     const Json request = Json::from_cbor(readFile(arguments[0]));
+    if (request.contains("versionOf")) {
+        writeCbor(request.at("answer"), describePlugin(request.at("versionOf")));
+        return 0;
+    }
     const std::unique_ptr<TraceSink> sink = appendToTrace(request.at("trace"));
     PipedProgress progress;
     RunOptions options = decodeOptions(request);

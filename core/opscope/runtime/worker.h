@@ -22,6 +22,9 @@ struct WorkerOptions {
 /// The trace's outcome tells how it went: this throws only if the worker cannot be started, or on cancellation.
 Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& options, const WorkerOptions& worker);
 
+/// pluginVersion(), asked of the `opscope` beside this program, or of this process if there is none.
+std::string pluginVersionInWorker(const std::string& nameOrPath);
+
 /// The other end: takes the arguments that follow `worker`, and returns the exit status.
 int workerMain(std::span<const std::string> arguments);
 

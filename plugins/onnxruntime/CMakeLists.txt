@@ -1,0 +1,43 @@
+# Optional. It is looked for under ONNXRUNTIME_ROOT, where `./dev onnxruntime` puts it, and then in the system.
+set(ONNXRUNTIME_ROOT "" CACHE PATH "The folder that holds ONNX Runtime's include and lib folders")
+set(cache "$ENV{XDG_CACHE_HOME}")
+if(NOT cache)
+  set(cache "$ENV{HOME}/.cache")
+endif()
+set(roots ${ONNXRUNTIME_ROOT} "${cache}/opscope/onnxruntime")
+find_path(onnxruntime_headers onnxruntime_c_api.h HINTS ${roots} NO_CACHE
+          PATH_SUFFIXES include include/onnxruntime include/onnxruntime/core/session onnxruntime onnxruntime/core/session)
+find_library(onnxruntime_library onnxruntime HINTS ${roots} PATH_SUFFIXES lib lib64 NO_CACHE)
+
+set(preload "${OPSCOPE_PLUGIN_DIRECTORY}/onnxruntime.so.preload")
+file(REMOVE "${preload}")
+if(NOT onnxruntime_headers OR NOT onnxruntime_library)
+  message(STATUS "ONNX Runtime was not found, so its backend is left out; `./dev onnxruntime` fetches it")
+  file(REMOVE "${OPSCOPE_PLUGIN_DIRECTORY}/onnxruntime.so")
+  return()
+endif()
+
+find_package(nlohmann_json REQUIRED)
+opscope_sources(sources .)
+opscope_add_plugin(onnxruntime ${sources})
+target_include_directories(opscope-onnxruntime SYSTEM PRIVATE ${onnxruntime_headers})
+target_link_libraries(opscope-onnxruntime PRIVATE ${onnxruntime_library} nlohmann_json::nlohmann_json)
+set_target_properties(opscope-onnxruntime PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+# conda's build brings its own libstdc++. A process has only one, so the worker must start with the newer.
+function(libstdcxx_version path out)
+  file(REAL_PATH "${path}" real)
+  string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+$" version "${real}")
+  set(${out} "${version}" PARENT_SCOPE)
+endfunction()
+get_filename_component(folder "${onnxruntime_library}" DIRECTORY)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6 OUTPUT_VARIABLE system_library
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(EXISTS "${folder}/libstdc++.so.6")
+  libstdcxx_version("${folder}/libstdc++.so.6" theirs)
+  libstdcxx_version("${system_library}" ours)
+  if(theirs VERSION_GREATER ours)
+    file(MAKE_DIRECTORY "${OPSCOPE_PLUGIN_DIRECTORY}")
+    file(CREATE_LINK "${folder}/libstdc++.so.6" "${preload}" SYMBOLIC)
+  endif()
+endif()
