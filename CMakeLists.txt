@@ -27,6 +27,8 @@ foreach(optional opscope-viewer opscope-onednn opscope-onnxruntime)
   endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(OPSCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests)

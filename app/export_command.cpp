@@ -1,4 +1,9 @@
+#include <algorithm>
+#include <cerrno>
+
 #include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_export.h>
@@ -7,6 +12,7 @@
 #include <opscope/report/dot.h>
 #include <opscope/report/svg.h>
 
+#include "repro_flags.h"
 #include "shared_flags.h"
 #include "terminal.h"
 #include "view_command.h"
@@ -51,21 +57,68 @@ public:
                        "away (default: 2)");
         arguments.text("--theme", "light|dark", theme_, "A picture's colours (default: light)");
         weights_.declare(arguments);
+        redact_.declare(arguments);
     }
 
     int run() override {
-        if (output_.ends_with(".png") || output_.ends_with(".pdf")) drawInViewer();
+        hide_ = redact_.parse();
+        const int status = write();
+        if (status == kFine) printRedaction(redactedKinds(hide_), remains_);
+        return status;
+    }
+
+private:
+    /// Every form is written from what this gives, so none can miss the redaction.
+    Model open(Progress& progress) {
+        Model model = model_.open(progress);
+        checkOutputPath(output_, model);
+        if (!hide_.any()) return model;
+        const WeightStandIn standIn = output_.ends_with(".onnx") ? WeightStandIn::Synthetic : WeightStandIn::Nothing;
+        const auto trace = std::make_shared<const Trace>(
+            redactTrace(model.trace ? *model.trace : Trace{model.graph}, hide_, standIn, model.sources));
+        const bool hasRun = trace->run && standIn == WeightStandIn::Nothing;
+        remains_ = whatRemains(*trace->graph, hide_, hasRun);
+        if (hasRun)
+            remains_.emplace_back("the backend's name and version, times, memory use, verdicts and relative errors");
+        if (hide_.names) followRenaming(*model.graph, *trace->graph);
+        model.sideFiles.push_back(model.path);  // So that it is still guarded against being written over.
+        if (hide_.paths || hide_.names) model.path = "redacted";  // A picture's title.
+        model.graph = trace->graph;
+        if (model.trace) model.trace = trace;
+        return model;
+    }
+
+    /// --around and --scope are given in the original's names.
+    void followRenaming(const Graph& original, const Graph& redacted) {
+        if (!around_.empty()) around_ = fmt::format("#{}", findNode(original, around_).index());
+        const auto dotted = [](std::string path) {
+            std::replace(path.begin(), path.end(), '/', '.');
+            return path;
+        };
+        for (ScopeId id = 1; !scope_.empty() && id < original.provenance.scopeCount(); ++id) {
+            if (dotted(original.provenance.scopePath(id)) != dotted(scope_)) continue;
+            scope_ = redacted.provenance.scopePath(id);
+            break;
+        }
+    }
+
+    int write() {
+        if (output_.ends_with(".png") || output_.ends_with(".pdf")) return drawInViewer();
         if (output_.ends_with(".svg") || output_.ends_with(".dot")) return draw();
         refusePictureFlags();
         TerminalProgress progress;
-        const Model model = model_.open(progress);
-        checkOutputPath(output_, model);
+        const Model model = open(progress);
         if (output_.ends_with(".opscope")) {
             writeTrace(model);
         } else if (output_.ends_with(".onnx")) {
             writeOnnx(model, progress);
         } else if (output_.ends_with(".npz")) {
             const bool weights = !model.trace || !model.trace->run;
+            if (weights ? hide_.weights : hide_.values) {
+                fail(fmt::format("this .npz would hold only {}, which --redact leaves out",
+                                 weights ? "weights" : "values"),
+                     "write an .onnx or .opscope file");
+            }
             const std::vector<NamedTensor> tensors = tensorsOf(model, weights);
             writeNpz(output_, tensors);
             printLine(fmt::format("Wrote {} to {}.", countOf(tensors.size(), weights ? "weight" : "value"),
@@ -77,7 +130,6 @@ public:
         return kFine;
     }
 
-private:
     void refusePictureFlags() const {
         const std::pair<const char*, const std::string&> flags[] = {
             {"--scope", scope_}, {"--around", around_}, {"--depth", depth_}, {"--theme", theme_}};
@@ -88,18 +140,17 @@ private:
         }
     }
 
-    Model openForPicture(Progress& progress) const {
+    Model openForPicture(Progress& progress) {
         if (weights_.storage() != WeightStorage::Full) fail("--weights applies only to .opscope files", "leave it out");
-        Model model = model_.open(progress);
-        checkOutputPath(output_, model);
-        return model;
+        return open(progress);
     }
 
-    int draw() const {
+    int draw() {
         const Palette palette(isDarkTheme(theme_));
-        const DrawingOptions options{scope_, around_, parseDepth(depth_)};
+        const auto depth = parseDepth(depth_);
         TerminalProgress progress;
-        Drawing drawing = makeDrawing(openForPicture(progress), options, &progress);
+        const Model model = openForPicture(progress);
+        Drawing drawing = makeDrawing(model, {scope_, around_, depth}, &progress);
         writeFile(output_, output_.ends_with(".dot")
                                ? toDot(drawing, palette, &progress)
                                : toSvg(drawing, layOutSheet(drawing, palette, {}, &progress), palette));
@@ -107,19 +158,44 @@ private:
         return kFine;
     }
 
-    [[noreturn]] void drawInViewer() const {
+    int drawInViewer() {
+        Model model;
         {
             TerminalProgress progress;
-            openForPicture(progress);  // For its warnings, and its check of the output's path.
+            model = openForPicture(progress);
         }
-        becomeViewer({"--export", output_, model_.path, theme_, scope_, around_, depth_},
+        if (!hide_.any()) handToViewer(model_.path);
+
+        // The viewer gets a redacted copy, and this process stays to remove it.
+        const TemporaryFolder folder;
+        const std::string copy = folder.file(model.path.substr(model.path.rfind('/') + 1));
+        saveTrace(model.trace ? *model.trace : Trace{model.graph}, copy, {WeightStorage::Shapes, model.sources});
+        flushResults();
+        const pid_t child = ::fork();
+        if (child < 0) fail("cannot start the viewer", "write an .svg or .dot file, which needs none");
+        if (child == 0) {
+            try {
+                handToViewer(copy);
+            } catch (...) {
+                printError(currentDiagnostic());
+                ::_exit(kCouldNot);
+            }
+        }
+        int status = 0;
+        while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+        if (!WIFEXITED(status)) fail("the viewer died while drawing", "write an .svg or .dot file, which needs none");
+        return WEXITSTATUS(status);
+    }
+
+    [[noreturn]] void handToViewer(const std::string& path) const {
+        becomeViewer({"--export", output_, path, theme_, scope_, around_, depth_},
                      "write an .svg or .dot file, which needs no viewer, or ");
     }
 
     void writeTrace(const Model& model) const {
         saveTrace(model.trace ? *model.trace : Trace{model.graph}, output_, {weights_.storage(), model.sources});
         for (const Value& value : model.graph->values) {
-            if (const std::optional<Diagnostic> why = value.weight.whyUnavailable()) {
+            if (const std::optional<Diagnostic> why = value.weight.whyUnavailable(); why && !hide_.weights) {
                 printWarnings({{.cause = "some weights are left out, since " + why->cause, .remedy = why->remedy}});
                 break;
             }
@@ -141,6 +217,9 @@ private:
 
     ModelFlags model_;
     WeightFlag weights_;
+    RedactFlag redact_;
+    Redaction hide_;
+    std::vector<std::string> remains_;
     std::string output_;
     std::string scope_;
     std::string around_;

@@ -9,6 +9,16 @@
 
 namespace opscope::cli {
 
+struct RedactFlag {
+    std::vector<std::string> lists;
+
+    void declare(Arguments& arguments);
+    Redaction parse() const { return parseRedaction(lists); }
+};
+
+/// Prints nothing if nothing was redacted.
+void printRedaction(const std::vector<std::string>& redacted, const std::vector<std::string>& remains);
+
 /// --repro and --redact.
 class ReproFlags {
 public:
@@ -17,12 +27,16 @@ public:
     /// Finds bad flags and a bad folder before the work, not after it.
     void check(const Model& model) const;
 
-    /// Nothing unless --repro was given and there is a culprit. `backend` is null where it cannot be run, as for a
+    /// Nothing unless --repro was given. `backend` is null where it cannot be run, as for a
     /// dump.
     std::optional<Repro> write(const Model& model, const Trace& trace, const Comparison& comparison,
                                const JudgeOptions& judging, RunFlags& runner, const RunOptions* backend) const;
 
     static void print(const Repro& repro);
+
+private:
+    std::string folder_;
+    RedactFlag redact_;
 };
 
 }  // namespace opscope::cli

@@ -49,6 +49,7 @@ public:
     void saveTraceIfAsked(const Trace& trace, const Model& model) const;
 
     const std::string& backend() const { return backend_; }
+    double timeout() const { return timeout_; }
     const std::string& tracePath() const { return tracePath_; }
 
 private:

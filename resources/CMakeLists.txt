@@ -7,3 +7,8 @@ foreach(example cnn attention)
                          -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   opscope_warnings(opscope-example-${example})
 endforeach()
+
+# Users build the example plugin by itself. Here it is only compiled, for the warnings and the linter.
+add_library(opscope-example-plugin OBJECT examples/plugin/example_plugin.cpp)
+target_link_libraries(opscope-example-plugin PRIVATE opscope::plugin)
+opscope_warnings(opscope-example-plugin)

@@ -378,6 +378,24 @@ private:
     bool statesOrigins_ = false;
 };
 
+void writeContainer(const Datum& datum, TensorWriter& tensors, ContainerProto& proto) {
+    constexpr int kOfTensors = 1;
+    constexpr int kOfSequences = 3;
+    constexpr int kOfOptionals = 5;
+    if (datum.kind != TypeKind::Sequence && datum.kind != TypeKind::Optional)
+        fail(fmt::format("ONNX's test data cannot hold a value of type {}", toString(typeOf(datum))));
+    if (datum.kind == TypeKind::Sequence) proto.set_elem_type(kOfTensors);
+    for (const Datum& item : datum.items) {
+        const bool isSequence = item.kind == TypeKind::Sequence;
+        proto.set_elem_type(item.tensor ? kOfTensors : isSequence ? kOfSequences : kOfOptionals);
+        if (item.tensor) {
+            tensors.add(item.tensor, *proto.add_tensors());
+        } else {
+            writeContainer(item, tensors, isSequence ? *proto.add_sequences() : *proto.add_optionals());
+        }
+    }
+}
+
 void requireFits(std::uint64_t bytes) {
     if (bytes > INT_MAX) fail("the model is larger than 2 GiB, the most that one ONNX message holds");
 }
@@ -393,6 +411,24 @@ std::string serializeOnnx(const Graph& graph) {
     onnx::requireFits(model.ByteSizeLong() + tensors.waitingBytes());
     tensors.embed(nullptr);
     return model.SerializeAsString();
+}
+
+std::string serializeOnnxDatum(const Datum& datum, const std::string& name) {
+    onnx::TensorWriter tensors;
+    const auto finish = [&](auto& proto) {
+        proto.set_name(name);
+        onnx::requireFits(proto.ByteSizeLong() + tensors.waitingBytes());
+        tensors.embed(nullptr);
+        return proto.SerializeAsString();
+    };
+    if (datum.tensor) {
+        onnx::TensorProto proto;
+        tensors.add(datum.tensor, proto);
+        return finish(proto);
+    }
+    onnx::ContainerProto proto;
+    onnx::writeContainer(datum, tensors, proto);
+    return finish(proto);
 }
 
 SavedOnnx saveOnnx(const Graph& graph, const std::string& path, const OnnxSaveOptions& options) {

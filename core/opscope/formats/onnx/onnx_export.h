@@ -8,6 +8,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/ir/graph.h>
+#include <opscope/tensor/datum.h>
 
 namespace opscope {
 
@@ -17,6 +18,9 @@ class Progress;
 /// Inputs and outputs keep their order. A value keeps its name unless that is empty or taken, a node unless it is
 /// taken. Throws for what ONNX cannot express, and past protobuf's 2 GiB.
 std::string serializeOnnx(const Graph& graph);
+
+/// The bytes of a .pb file of ONNX's test data: a TensorProto, SequenceProto or OptionalProto.
+std::string serializeOnnxDatum(const Datum& datum, const std::string& name);
 
 struct OnnxSaveOptions {
     /// In bytes. A model that would be larger has its weights in a second file. The default is protobuf's limit.

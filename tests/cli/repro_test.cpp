@@ -1,0 +1,115 @@
+#include <cmath>
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+#include <sys/wait.h>
+
+#include <opscope/analysis/compare/repro.h>
+#include <opscope/base/file.h>
+#include <opscope/base/text.h>
+#include <opscope/formats/onnx/onnx_datum.h>
+#include <opscope/formats/tensor_file.h>
+#include <opscope/formats/tensor_folder.h>
+#include <opscope/trace/trace_file.h>
+
+#include "program.h"
+#include "support/paths.h"
+#include "support/small_model.h"
+
+namespace opscope::test {
+namespace {
+
+class ReproTest : public ::testing::Test {
+protected:
+    ReproTest() { saveTrace(Trace{small.graph}, model); }
+
+    Strings compare(const std::string& fault, const Strings& more = {}) const {
+        Strings words{"compare",        model,     "--backend", faultyPlugin(), "--backend-option",
+                      "fault=" + fault, "--repro", out};
+        words.insert(words.end(), more.begin(), more.end());
+        return words;
+    }
+
+    int statusOf(const std::string& command) const {
+        const std::string line = "PATH=" + shellWord(buildPath("bin")) + " " + command + " >/dev/null 2>&1";
+        const int status = std::system(line.c_str());
+        return WEXITSTATUS(status);
+    }
+
+    Tensor stored(const std::string& name) const {
+        return readOnnxTensor(out + "/test_data_set_0/" + name).tensor.load();
+    }
+
+    void expectSigmoid() const {
+        const Tensor x = stored("input_0.pb");
+        const Tensor y = stored("output_0.pb");
+        ASSERT_GT(x.size(), 0U);
+        for (std::size_t i = 0; i < x.size(); ++i) EXPECT_NEAR(y.get(i), 1 / (1 + std::exp(-x.get(i))), 1e-7);
+    }
+
+    SmallModel small;
+    TemporaryFolder folder;
+    std::string model = folder.file("model.opscope");
+    std::string out = folder.file("it's a repro");
+};
+
+TEST_F(ReproTest, HoldsTheCulpritAloneAndItsCommandFailsAgain) {
+    for (const char* fault : {"scale", "crash"}) {
+        const nlohmann::json repro = jsonOf(compare(fault), 1)["repro"];
+        EXPECT_EQ(repro["still_fails"], true) << repro;
+        ASSERT_EQ(openModel(out + "/model.onnx").graph->nodes.size(), 1U);
+        expectSigmoid();
+        EXPECT_EQ(statusOf(repro["command"]), 1) << repro;
+    }
+}
+
+TEST_F(ReproTest, KeepsAFusedRegionWhole) {
+    const nlohmann::json repro = jsonOf(compare("fused"), 1)["repro"];
+    EXPECT_EQ(repro["nodes"].size(), 2U);
+    EXPECT_EQ(repro["still_fails"], true);
+}
+
+TEST_F(ReproTest, IsCheckedAgainWithSyntheticData) {
+    jsonOf(compare("scale"), 1);
+    const Tensor real = stored("input_0.pb");
+    const nlohmann::json repro =
+        jsonOf(compare("scale", {"--backend-option", "node=gate", "--redact", "all"}), 1)["repro"];
+    EXPECT_EQ(repro["note"], "it still fails with synthetic data");
+    EXPECT_NE(contentHash(stored("input_0.pb")), contentHash(real));
+    expectSigmoid();
+    for (const char* secret : {"gate", "small_model"})
+        EXPECT_EQ(readFile(out + "/model.onnx").find(secret), std::string::npos);
+    EXPECT_EQ(statusOf(repro["command"]), 1);
+}
+
+TEST_F(ReproTest, WritesNothingWithoutACulpritOrOverOtherFiles) {
+    EXPECT_NE(runOpscope(compare("none")).out.find("No repro was written"), std::string::npos);
+    EXPECT_FALSE(isFolder(out));
+    jsonOf(compare("scale"), 1);
+    writeFile(out + "/notes.txt", "mine");
+    expectRefusal(compare("scale"), "other than an earlier repro");
+    EXPECT_EQ(readFile(out + "/notes.txt"), "mine");
+    expectRefusal(compare("scale", {"--redact", "weight"}), "no kind 'weight'");
+}
+
+TEST_F(ReproTest, SaysSoWhenTheFaultIsGone) {
+    const Trace trace = compareBackend(small.graph, small.feeds, withFault("scale")).trace;
+    const RunOptions mended = withFault("none");
+    EXPECT_EQ(writeRepro(trace, summariseComparison(trace), {.folder = out, .backend = &mended}).check,
+              ReproCheck::Passes);
+}
+
+TEST_F(ReproTest, KeepsTheWrongValuesOfADumpUnlessTheyAreRedacted) {
+    const Trace trace = compareBackend(small.graph, small.feeds, withFault("scale")).trace;
+    const Comparison comparison = summariseComparison(trace);
+    EXPECT_EQ(writeRepro(trace, comparison, {.folder = out}).check, ReproCheck::StillFails);
+    EXPECT_NEAR(readTensorFile(out + "/actual.npz").at(0).tensor.load().get(0), stored("output_0.pb").get(0) * 1.001,
+                1e-6);
+    EXPECT_EQ(writeRepro(trace, comparison, {.folder = out, .redaction = {.values = true}}).check,
+              ReproCheck::NotChecked);
+    EXPECT_THROW(readFile(out + "/actual.npz"), Error);
+}
+
+}  // namespace
+}  // namespace opscope::test
