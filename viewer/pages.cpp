@@ -5,6 +5,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
 
+#include "compare/compare_page.h"
 #include "graph/graph_page.h"
 #include "shell/page.h"
 #include "tensor/tensor_page.h"
@@ -17,7 +18,9 @@ Page* create(Workspace& workspace, QWidget* parent) {
     return new Kind(workspace, parent);
 }
 
-constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>}, {"tensor", "Tensor", create<TensorPage>}};
+constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
+                               {"tensor", "Tensor", create<TensorPage>},
+                               {"compare", "Compare", create<ComparePage>}};
 
 }  // namespace
 

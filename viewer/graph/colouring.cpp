@@ -14,15 +14,6 @@
 namespace opscope::viewer {
 namespace {
 
-Swatch swatchOf(std::optional<Verdict> verdict) {
-    const QChar sign = !verdict                         ? u'–'
-                       : *verdict == Verdict::Ok        ? u'✓'
-                       : *verdict == Verdict::Unchecked ? u'?'
-                       : *verdict == Verdict::Inherited ? u'↓'
-                                                        : u'!';
-    return {theme().colourOf(verdict), sign, verdict == Verdict::Fault};
-}
-
 /// The ends of the scale, which is logarithmic.
 std::pair<double, double> rangeOf(const Heat& heat) {
     if (heat.overlay->metrics.metric == Metric::Error) return {1e-8, 1};
@@ -68,6 +59,15 @@ std::vector<LegendEntry> legendOf(const Heat& heat) {
 }
 
 }  // namespace
+
+Swatch swatchOf(std::optional<Verdict> verdict) {
+    const QChar sign = !verdict                         ? u'–'
+                       : *verdict == Verdict::Ok        ? u'✓'
+                       : *verdict == Verdict::Unchecked ? u'?'
+                       : *verdict == Verdict::Inherited ? u'↓'
+                                                        : u'!';
+    return {theme().colourOf(verdict), sign, verdict == Verdict::Fault};
+}
 
 Swatch swatchOf(const Document& document, Colouring colouring, const Box& box, const Heat& heat) {
     if (!box.node && !box.group) return {theme().neutral};

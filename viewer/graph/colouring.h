@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <QColor>
@@ -11,7 +12,8 @@ class QPointF;
 
 namespace opscope {
 struct Box;
-}
+enum class Verdict : std::uint8_t;
+}  // namespace opscope
 
 namespace opscope::viewer {
 
@@ -39,6 +41,7 @@ struct LegendEntry {
     QString label;
 };
 
+Swatch swatchOf(std::optional<Verdict> verdict);  ///< No verdict means "not judged".
 Swatch swatchOf(const Document& document, Colouring colouring, const Box& box, const Heat& heat = {});
 std::vector<LegendEntry> legendOf(Colouring colouring, const Heat& heat = {});
 

@@ -207,12 +207,18 @@ QWidget* GraphPage::makeHeader() {
     connect(show, &QToolButton::clicked, this,
             [this] { workspace_.reveal({.node = workspace_.document()->finding.node}); });
     showFinding_ = show;
+    auto* details = new QToolButton(header_);
+    details->setObjectName("findingDetails");
+    details->setText(tr("Details"));
+    details->setToolTip(tr("Go to the compare page"));
+    connect(details, &QToolButton::clicked, this, [this] { workspace_.requestPage("compare"); });
     auto* row = new QHBoxLayout(header_);
     row->setContentsMargins(16, 0, 6, 0);
     row->setSpacing(10);
     row->addWidget(headline_);
     row->addWidget(finding_, 1);
     row->addWidget(show);
+    row->addWidget(details);
     header_->setFixedHeight(36);
     header_->hide();
     return header_;

@@ -50,6 +50,12 @@ SidePanes::SidePanes(Workspace& workspace, QWidget* parent)
     setSizes({600, 260});
     for (const RowView* view : {inspector_, provenance_}) connect(view, &RowView::followed, this, &SidePanes::follow);
     connect(&workspace, &Workspace::selectionChanged, this, &SidePanes::showSelection);
+    connect(&workspace, &Workspace::sourceRequested, this, [this] {
+        clicked_ = {};
+        showSelection();
+        const int share = height() / 2;
+        if (sizes().back() < share) setSizes({height() - share, share});
+    });
     connect(&workspace, &Workspace::documentChanged, this, [this] {
         // The old rows link to ids that the new document may lack.
         inspector_->setRows({});

@@ -39,6 +39,7 @@ Runner::Runner(Workspace& workspace, const Reloader& reloader, MessageBar& notic
       running_(workspace.jobs()),
       saving_(workspace.jobs()) {
     connect(&workspace, &Workspace::documentChanged, this, &Runner::follow);
+    connect(&workspace, &Workspace::comparisonRequested, this, [this] { ask(true); });
 }
 
 void Runner::follow() {
@@ -90,9 +91,13 @@ void Runner::start(const RunRequest& request) {
                    [document = workspace_.document(), request, folder = programFolder_](Progress& progress) {
                        return performRun(document->model, request, folder, progress);
                    },
-                   [this](RunResult result) {
+                   [this, compare = request.compare](RunResult result) {
                        showNewVersion(workspace_, std::move(result.document));
                        notice_.say(QString::fromStdString(result.account));
+                       if (!compare) return;
+                       if (const NodeId culprit = workspace_.document()->finding.node)
+                           workspace_.reveal({.node = culprit});
+                       workspace_.requestPage("compare");
                    });
 }
 

@@ -87,8 +87,10 @@ MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
         action->setChecked(on);
         connect(action, &QAction::toggled, this, toggle);
         windowActions_.append(action);
+        return action;
     };
-    addToggle(tr("Side &Panes"), "F9", true, [side](bool on) { side->setVisible(on); });
+    QAction* panes = addToggle(tr("Side &Panes"), "F9", true, [side](bool on) { side->setVisible(on); });
+    connect(&workspace, &Workspace::sourceRequested, panes, [panes] { panes->setChecked(true); });
     addToggle(tr("&Dark Theme"), "Ctrl+Shift+D", theme().dark, [this](bool dark) {
         applyTheme(dark);
         preferences_.setDark(dark);

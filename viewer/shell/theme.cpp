@@ -62,6 +62,8 @@ QString styleSheetOf(const Theme& colours) {
         QMenu::separator { height: 1px; background: $border; margin: 4px; }
         QToolTip { background: $card; color: $text; border: 1px solid $border; padding: 4px; }
         QToolButton { border: none; border-radius: 5px; padding: 4px 9px; background: transparent; }
+        QToolButton#link { border: 1px solid $border; padding: 2px 8px; }
+        QToolButton#link:enabled { color: $accent; }
         QFileDialog QToolButton { padding: 2px; }
         QPushButton#primary { background: $accent; color: $panel; border: none; border-radius: 6px;
                               padding: 9px 20px; font-weight: bold; }

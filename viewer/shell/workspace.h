@@ -53,6 +53,11 @@ signals:
     void revealRequested();
     void searchRequested(const QString& query);  ///< For the graph page to list the matches, and reveal the first.
     void pageRequested(int index);               ///< A position in pageKinds().
+    void comparisonRequested();                  ///< For the window to show the run dialog, set to compare.
+    void sourceRequested();                      ///< For the window to show the selection's line, in the side panes.
+
+    /// For the tensor page, once the judged value is selected: which trip of a loop is meant.
+    void judgementRequested(std::size_t judgement);
 
 private:
     void adopt(std::shared_ptr<const Document> document, const Selection& selection, bool sameModel);

@@ -75,8 +75,13 @@ TensorPage::TensorPage(Workspace& workspace, QWidget* parent)
     });
     // A new document is announced as a new selection too.
     connect(&workspace, &Workspace::selectionChanged, this, [this] {
+        requested_.reset();
         behind_ = true;
         if (isVisible()) catchUp();
+    });
+    connect(&workspace, &Workspace::judgementRequested, this, [this](std::size_t judgement) {
+        requested_ = judgement;
+        catchUp();
     });
 }
 
@@ -169,6 +174,11 @@ void TensorPage::followSelection() {
     std::optional<TensorEntry> wanted = current_;
     if (!offered.empty() && !(current_ && current_->value == selection.value))
         wanted = bestOf(offered, document.graph(), selection);
+    if (const std::optional<std::size_t> requested = std::exchange(requested_, {})) {
+        for (const TensorEntry& entry : offered) {
+            if (entry.judgement == &document.trace()->judgements[*requested]) wanted = entry;
+        }
+    }
     if (!wanted) wanted = catalogue.mostInteresting();
 
     offeredTitle_->setText(node ? display(document.graph()[node].op + ' ' + labelOf(document.graph(), node))

@@ -33,7 +33,8 @@ private:
     Workspace& workspace_;
     std::shared_ptr<const Tensors> tensors_;
     std::optional<TensorEntry> current_;
-    bool behind_ = true;  // The workspace has changed since the page last followed it.
+    std::optional<std::size_t> requested_;  // A judgement whose tensor to show, once the tensors are listed.
+    bool behind_ = true;                    // The workspace has changed since the page last followed it.
 
     QLabel* offeredTitle_ = nullptr;
     TensorList* offered_ = nullptr;
