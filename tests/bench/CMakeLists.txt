@@ -1,4 +1,12 @@
 # Benchmarks are run by hand on a quiet machine, and are not tests.
+if(TARGET opscope-onednn)
+  add_executable(opscope-bench-mutations mutations.cpp mutations_faults.cpp)
+  set_target_properties(opscope-bench-mutations PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_source_files_properties(mutations_faults.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  target_link_libraries(opscope-bench-mutations PRIVATE opscope::opscope)
+  add_dependencies(opscope-bench-mutations opscope-onednn)
+endif()
+
 if(NOT TARGET opscope-widgets)
   return()
 endif()
