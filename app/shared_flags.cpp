@@ -105,7 +105,7 @@ RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progre
 }
 
 Trace RunFlags::run(const Model& model, const Feeds& feeds, const RunOptions& options) {
-    const TemporaryFolder& folder = *scratch_.emplace_back(std::make_unique<TemporaryFolder>());
+    const TemporaryFolder folder;  // The trace holds its file open, so the space is freed when the trace is dropped.
     return runInWorker(model, feeds, options, {.tracePath = folder.file("run.opscope"), .timeoutSeconds = timeout_});
 }
 

@@ -42,7 +42,7 @@ public:
 
     RunOptions options(const std::string& defaultBackend, Progress& progress) const;
 
-    /// Runs in a worker. The trace's values can be read for as long as this object lives.
+    /// Runs in a worker. The trace reads its values from a temporary file, which goes when it does.
     Trace run(const Model& model, const Feeds& feeds, const RunOptions& options);
 
     /// Writes --trace, if it was given.
@@ -61,7 +61,6 @@ private:
     WeightFlag weights_;
     int threads_ = 0;
     double timeout_ = 0;
-    std::vector<std::unique_ptr<TemporaryFolder>> scratch_;
 };
 
 /// Throws if writing `output` would destroy the model, its weights or one of `inputs`, or is bound to fail.

@@ -1,7 +1,5 @@
 #include "run/run_request.h"
 
-#include <list>
-
 #include <fmt/core.h>
 
 #include <QJsonArray>
@@ -19,12 +17,6 @@
 
 namespace opscope::viewer {
 namespace {
-
-/// A trace, and the folders that it reads its values from.
-struct StoredRun {
-    std::list<TemporaryFolder> folders;
-    Trace trace;
-};
 
 RunOptions runOptionsOf(const RunRequest& request, Progress& progress) {
     RunOptions options{
@@ -97,21 +89,21 @@ RunResult performRun(Model model, const RunRequest& request, const std::string& 
     requireRunnable(*model.graph);
     const PreparedInputs inputs = inputsOf(model, request);
 
-    const auto stored = std::make_shared<StoredRun>();
     const auto run = [&](const RunOptions& chosen) {
-        const std::string path = stored->folders.emplace_back().file("run.opscope");
+        const TemporaryFolder folder;  // The trace holds its file open.
+        const std::string path = folder.file("run.opscope");
         return runInWorker(model, inputs.feeds, chosen, {.program = programFolder + "/opscope", .tracePath = path});
     };
     BackendComparison result = request.compare ? compareBackend(run, options) : BackendComparison{run(options)};
-    stored->trace = std::move(result.trace);
+    const auto trace = std::make_shared<const Trace>(std::move(result.trace));
+    model.trace = trace;
 
-    const RunInfo& info = stored->trace.run.value();
+    const RunInfo& info = trace->run.value();
     if (info.outcome == Outcome::Failed && info.runningNodes.empty() && !info.failure.node) throw Error(info.failure);
-    if (request.compare && info.outcome == Outcome::Finished && stored->trace.judgements.empty()) {
+    if (request.compare && info.outcome == Outcome::Finished && trace->judgements.empty()) {
         fail("nothing was checked: the reference computed every value itself",
              "choose a backend that takes these ops and element types");
     }
-    model.trace = std::shared_ptr<const Trace>(stored, &stored->trace);
     return {makeDocument(std::move(model), &progress), accountOf(request, info, inputs, result.notes)};
 }
 
