@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
@@ -6,6 +8,7 @@
 #include <opscope/report/run_json.h>
 #include <opscope/runtime/backends.h>
 
+#include "precision_text.h"
 #include "run_text.h"
 #include "shared_flags.h"
 #include "terminal.h"
@@ -48,13 +51,33 @@ void printOutputs(const Trace& trace) {
     printTable(rows);
 }
 
-void printFinding(const Model& model, const std::optional<NonFinite>& finding) {
+/// The nodes of the kernel that computed this node, if it fuses several.
+std::vector<NodeId> fusedWith(const Trace& trace, NodeId node) {
+    for (const KernelEvent& kernel : trace.kernels) {
+        if (kernel.nodes.size() > 1 && std::count(kernel.nodes.begin(), kernel.nodes.end(), node) > 0)
+            return kernel.nodes;
+    }
+    return {};
+}
+
+void printFinding(const Model& model, const Trace& trace, const std::optional<NonFinite>& finding) {
     if (!finding) return printLine(styled(Style::Good, "No NaN or new Inf") + " in any observed value.");
     const std::string value = quote(labelOf(*model.graph, finding->value->value));
-    const std::string title = styled(Style::Bad, finding->isNan ? "First NaN" : "First Inf");
+    const std::string title = styled(Style::Bad, finding->unfit   ? "First overflow"
+                                                 : finding->isNan ? "First NaN"
+                                                                  : "First Inf");
     if (!finding->node) return printLine(fmt::format("{}: it comes with {}.", title, value));
     printLine(fmt::format("{}: in {}, from {}", title, value, nodeTitle(*model.graph, finding->node)));
     std::vector<std::vector<std::string>> rows;
+    if (finding->unfit) {
+        rows.push_back({"number", fmt::format("{:.6g} does not fit in {}, whose largest is {:.6g}", *finding->unfit,
+                                              toString(finding->type), highestValue(finding->type))});
+    }
+    for (const InstanceStep& step : finding->value->instance)
+        rows.push_back({"inside", fmt::format("{}, iteration {}", nodeTitle(*model.graph, step.node), step.iteration)});
+    for (const NodeId other : fusedWith(trace, finding->node)) {
+        if (other != finding->node) rows.push_back({"fused with", nodeTitle(*model.graph, other)});
+    }
     addOriginRows(rows, model, finding->node);
     printTable(rows);
 }
@@ -73,7 +96,9 @@ public:
         arguments.text("--values", "all|stats|GLOB", values_,
                        "What the trace keeps of the values inside (default: stats)");
         arguments.count("--repeat", repeats_, 1'000'000, "Time this many inferences after a warm-up");
-        arguments.flag("--validate", validate_, "Find the node where the first NaN or Inf is born");
+        arguments.flag("--validate", validate_, "Find the node where the first NaN, Inf or overflow is born");
+        arguments.text("--precision", "f32|tf32|f16|bf16", precision_,
+                       "Emulate this precision on the reference, and rank the nodes at risk");
         arguments.flag("--json", json_, "Print one JSON object");
     }
 
@@ -81,16 +106,32 @@ public:
         TerminalProgress progress;
         const Model model = model_.open(progress);
         const RunOptions options = chooseOptions(*model.graph, progress);
+        const Precision precision = parsePrecision(precision_);
+        if (precision != Precision::Float32 && options.backend != kReferenceBackend) {
+            fail(fmt::format("--precision is emulated on the reference, and cannot change how {} computes",
+                             quote(options.backend)),
+                 "leave out --backend, or judge that backend with `opscope compare --precision`");
+        }
         const Feeds feeds = flags_.prepare(model, {savedOutputs_});
-        const Trace trace = flags_.run(model, feeds, options);
+        const Trace plain = flags_.run(model, feeds, options);
+        std::optional<PrecisionRisk> risk;
+        if (precision != Precision::Float32 && plain.run.value().outcome == Outcome::Finished)
+            risk = emulatePrecision(plain, feeds, options, precision);
+        const Trace& trace = risk ? risk->trace : plain;
         flags_.saveTraceIfAsked(trace, model);
         const RunInfo& info = trace.run.value();
         if (info.outcome != Outcome::Finished) throw Error(info.failure);
         if (!savedOutputs_.empty()) saveOutputs(trace);
 
-        const std::optional<NonFinite> finding = validate_ ? findFirstNonFinite(trace) : std::nullopt;
+        std::optional<NonFinite> finding;
+        if (validate_) finding = risk ? findFirstNonFinite(*risk) : validate(model, feeds, options, trace);
         if (json_) {
-            print(runJson(trace, validate_, finding));
+            print(runJson(trace, validate_, finding, risk ? &*risk : nullptr));
+        } else if (risk) {
+            printLine(fmt::format("Emulated {} on the reference.", toString(precision)));
+            printOutputs(trace);
+            if (validate_) printFinding(model, trace, finding);
+            printPrecisionRisk(*risk);
         } else {
             const std::string timing =
                 options.repeats > 0 ? "the median of " + std::to_string(options.repeats) : "with no warm-up";
@@ -98,12 +139,32 @@ public:
                 fmt::format("Ran on {} in {:.2f} ms, {}.", describeBackend(info), medianMilliseconds(info), timing));
             printOutputs(trace);
             printFallbacks(trace);
-            if (validate_) printFinding(model, finding);
+            if (validate_) printFinding(model, trace, finding);
         }
         return finding ? kFinding : kFine;
     }
 
 private:
+    /// A finding in a fused kernel is narrowed to one node by a second run that exposes the values inside it.
+    std::optional<NonFinite> validate(const Model& model, const Feeds& feeds, RunOptions options, const Trace& trace) {
+        std::optional<NonFinite> finding = findFirstNonFinite(trace);
+        if (!finding) return finding;
+        const std::vector<NodeId> fused = fusedWith(trace, finding->node);
+        for (const NodeId node : fused) {
+            for (const ValueId output : (*model.graph)[node].outputs) {
+                if (output) options.observe.push_back(output);
+            }
+        }
+        if (!fused.empty()) {
+            options.repeats = 0;
+            exposed_ = flags_.run(model, feeds, options);
+            const std::optional<NonFinite> inner = findFirstNonFinite(exposed_);
+            if (inner && std::count(fused.begin(), fused.end(), inner->node) > 0) finding = inner;
+        }
+        measureOverflow(*model.graph, feeds, {.seed = options.seed, .progress = options.progress}, *finding);
+        return finding;
+    }
+
     RunOptions chooseOptions(const Graph& graph, Progress& progress) const {
         RunOptions options = flags_.options(kReferenceBackend, progress);
         options.repeats = json_ && repeats_ == 0 ? 1 : repeats_;  // median_ms is always after a warm-up.
@@ -129,6 +190,8 @@ private:
     RunFlags flags_;
     std::string savedOutputs_;
     std::string values_ = "stats";
+    std::string precision_ = "f32";
+    Trace exposed_;  // A finding may point into it.
     int repeats_ = 0;
     bool validate_ = false;
     bool json_ = false;

@@ -128,6 +128,14 @@ TEST_F(Commands, ValidateFindsTheFirstNaN) {
     EXPECT_EQ(jsonOf(faulty("run", "none", {"--validate"}))["first_non_finite"], nullptr);
 }
 
+TEST_F(Commands, PrecisionIsEmulatedOnlyOnTheReference) {
+    std::vector<std::string> arguments = faulty("run", "none", {"--precision", "bf16"});
+    expectRefusal(arguments, "emulated on the reference");
+    const Json risk = jsonOf({"run", arguments[1], "--precision", "bf16", "--validate"})["precision_risk"];
+    EXPECT_GT(risk["outputs"].at(0)["error"], 0);
+    EXPECT_FALSE(risk["nodes"].empty());
+}
+
 TEST_F(Commands, BackendsListsTheReferenceAndOneDnn) {
     const Json backends = jsonOf({"backends"})["backends"];
     EXPECT_EQ(backends.at(0)["name"], "reference");

@@ -1,6 +1,9 @@
+#include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <opscope/analysis/non_finite.h>
+#include <opscope/eval/interceptor.h>
 #include <opscope/ops/registry.h>
 
 namespace opscope {
@@ -38,7 +41,83 @@ bool receivesInfinity(const Graph& graph, NodeId start, const std::vector<Seen>&
     return found;
 }
 
+bool isMaskStep(const Node& node) {
+    const OpDef* op = OpRegistry::global().find(node);
+    if (op != nullptr && !op->moves.empty()) return true;
+    const auto steps = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Where", "Cast", "CastLike", "Identity"};
+    return std::any_of(steps.begin(), steps.end(), [&](const char* name) { return node.op == name; });
+}
+
+class OverflowProbe final : public NodeInterceptor {
+public:
+    OverflowProbe(const Graph& graph, NonFinite& finding) : node_(graph[finding.node]), finding_(finding) {}
+
+    std::vector<Datum> intercept(NodeId node, const Instance& instance, std::span<const Datum> operands,
+                                 Compute compute) override {
+        if (node != finding_.node || instance != finding_.value->instance) return compute(operands);
+        std::vector<Datum> wide(operands.begin(), operands.end());
+        for (Datum& operand : wide) {
+            if (isFloat(operand.tensor.type())) operand.tensor = operand.tensor.converted(ElementType::Float64);
+        }
+        const auto position =
+            std::find(node_.outputs.begin(), node_.outputs.end(), finding_.value->value) - node_.outputs.begin();
+        const Tensor result = node_.op == "Cast" ? wide[0].tensor : compute(wide)[position].tensor;
+        const double extreme = extremeOf(computeStatistics(result));
+        if (std::abs(extreme) > highestValue(finding_.value->type)) {
+            finding_.unfit = extreme;
+            finding_.type = finding_.value->type;
+        }
+        return compute(operands);
+    }
+
+private:
+    const Node& node_;
+    NonFinite& finding_;
+};
+
 }  // namespace
+
+std::string_view NonFinite::kind() const {
+    if (isNan) return "nan";
+    return unfit ? "overflow" : "infinity";
+}
+
+double extremeOf(const Statistics& statistics) {
+    return -statistics.minimum > statistics.maximum ? statistics.minimum : statistics.maximum;
+}
+
+bool masksSoftmax(const Graph& graph, NodeId node) {
+    if (!isMaskStep(graph[node])) return false;
+    std::set<ValueId> masked(graph[node].outputs.begin(), graph[node].outputs.end());
+    const Block& block = graph[graph[graph[node].outputs.front()].block];
+    bool reached = false;
+    for (const NodeId id : block.nodes) {
+        const Node& reader = graph[id];
+        bool reads = false;
+        forEachRead(reader, [&](ValueId value) { reads = reads || (value && masked.contains(value)); });
+        if (!reads || reader.op == "Shape" || reader.op == "Size") continue;
+        if (reader.op == "Softmax" || reader.op.ends_with("Attention")) {
+            if (reader.op != "Softmax" && masked.contains(reader.inputs.front())) return false;
+            reached = true;
+        } else if (isMaskStep(reader)) {
+            masked.insert(reader.outputs.begin(), reader.outputs.end());
+        } else {
+            return false;
+        }
+    }
+    return reached && std::none_of(block.outputs.begin(), block.outputs.end(),
+                                   [&](ValueId value) { return masked.contains(value); });
+}
+
+void measureOverflow(const Graph& graph, const Feeds& feeds, const InterpreterOptions& options, NonFinite& finding) {
+    if (finding.isNan || !finding.node) return;
+    OverflowProbe probe(graph, finding);
+    try {
+        evaluateGraph(graph, feeds, {.seed = options.seed, .observer = &probe, .progress = options.progress});
+    } catch (const Error&) {
+        return;  // An op that takes no float64 leaves the finding a plain infinity.
+    }
+}
 
 std::optional<NonFinite> findFirstNonFinite(const Trace& trace) {
     const Graph& graph = *trace.graph;
@@ -48,7 +127,8 @@ std::optional<NonFinite> findFirstNonFinite(const Trace& trace) {
         const NodeId node = graph[observed.value].producer;
         const bool infinite = hasInfinity(observed.statistics);
         if (observed.statistics.nans > 0) return NonFinite{&observed, node, true};
-        if (infinite && node && !receivesInfinity(graph, node, seen, infinityAbout))
+        if (infinite && node && !receivesInfinity(graph, node, seen, infinityAbout) &&
+            (observed.statistics.positiveInfinities > 0 || !masksSoftmax(graph, node)))
             return NonFinite{&observed, node, false};
         infinityAbout = infinityAbout || infinite;
         seen[observed.value.index()] = infinite ? Seen::Infinite : Seen::Finite;

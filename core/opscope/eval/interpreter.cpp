@@ -9,7 +9,9 @@
 #include <opscope/base/text.h>
 #include <opscope/eval/expansion.h>
 #include <opscope/eval/inference.h>
+#include <opscope/eval/interceptor.h>
 #include <opscope/eval/interpreter.h>
+#include <opscope/eval/narrowing.h>
 #include <opscope/eval/op_call.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/control/body.h>
@@ -81,7 +83,12 @@ public:
             for (const ValueId input : node.inputs) operands.push_back(input ? read(input) : Datum());
             if (options_.observer != nullptr) options_.observer->beforeNode(id, instance_);
             const std::optional<Node> resolved = resolveNode(node, operands);
-            results = dispatch(resolved ? *resolved : node, operands);
+            const auto compute = [&](std::span<const Datum> data) {
+                return dispatch(resolved ? *resolved : node, data);
+            };
+            auto* interceptor = dynamic_cast<NodeInterceptor*>(options_.observer);
+            results =
+                interceptor != nullptr ? interceptor->intercept(id, instance_, operands, compute) : compute(operands);
         } catch (...) {
             if (expansion_) rethrowAt(fmt::format("the {} that it expands into", node.op));
             Diagnostic why = currentDiagnostic();
@@ -185,6 +192,7 @@ private:
         InterpreterOptions inner = options_;
         inner.observer = nullptr;
         inner.seed = seed();
+        if (inner.trackErrors) inner.precision = allowForAccuracyLevel(node, arguments, inner.precision);
         const std::vector<Datum> nothing;
         std::vector<Datum> wanted =
             Interpreter(expansion->graph, nothing, inner, true).runBlock(Graph::kMain, std::move(arguments));

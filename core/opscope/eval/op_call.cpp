@@ -5,6 +5,7 @@
 #include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/expansion.h>
+#include <opscope/eval/narrowing.h>
 #include <opscope/eval/op_call.h>
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/elementwise/inference.h>
@@ -253,7 +254,7 @@ std::vector<Datum> callKernel(const OpDef& op, const Node& node, std::span<const
 }
 
 void addBounds(const OpDef& op, const Node& node, std::span<const Datum> operands, std::span<Datum> results,
-               Precision /*precision*/, BlockCaller& caller) {
+               Precision precision, BlockCaller& caller) {
     bool floats = false;
     bool narrow = false;
     bool containers = false;
@@ -271,12 +272,25 @@ void addBounds(const OpDef& op, const Node& node, std::span<const Datum> operand
         empty = empty && result.tensor.size() == 0 && result.items.empty();
     }
     if (empty) return;
-    const double unit = unitRoundoff(floats && !narrow ? ElementType::Float64 : ElementType::Float32);
-    BoundCall context(OpContext(node, op), operands, results, unit, caller);
-    if (op.bound != nullptr) return op.bound(context);
-    if (containers || op.category == OpCategory::ControlFlow) return;  // Their bounds travel with the data.
-    if (!op.moves.empty()) return boundMovement(context);
-    if (floats || op.random || !context.exact()) context.setUnbounded();
+    double unit = unitRoundoff(floats && !narrow ? ElementType::Float64 : ElementType::Float32);
+    const bool lowered = narrow && precision != Precision::Float32;
+    // A recurrent op rounds its state at each step. A sum allows 32 units a term, so this is two narrow roundoffs.
+    if (lowered && op.category == OpCategory::Recurrent) unit = unitRoundoff(precision) / 16;
+    // Batch normalisation may be folded into a factor and an offset of the narrow type. It allows 8 units on each.
+    if (lowered && op.name == "BatchNormalization" && narrowsOperand(op, 0, precision))
+        unit = unitRoundoff(precision) / 8;
+    const std::vector<Datum> widened = lowered ? widenOperands(op, operands, precision) : std::vector<Datum>();
+    BoundCall context(OpContext(node, op), lowered ? std::span<const Datum>(widened) : operands, results, unit, caller);
+    if (op.bound != nullptr) {
+        op.bound(context);
+    } else if (!containers && op.category != OpCategory::ControlFlow) {  // Else the bounds travel with the data.
+        if (!op.moves.empty()) {
+            boundMovement(context);
+        } else if (floats || op.random || !context.exact()) {
+            context.setUnbounded();
+        }
+    }
+    if (precision != Precision::Float32) widenResults(context, results, precision);
 }
 
 Attributes callAttributes(const Function& function, const Node& call) {

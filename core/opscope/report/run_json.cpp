@@ -1,3 +1,4 @@
+#include <opscope/eval/narrowing.h>
 #include <opscope/report/json_parts.h>
 #include <opscope/report/run_json.h>
 #include <opscope/runtime/run.h>
@@ -6,7 +7,35 @@ namespace opscope {
 
 using namespace json;
 
-std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding) {
+namespace {
+
+Json lossJson(const Graph& graph, NodeId node, const RoundingLoss& loss) {
+    return {{"node", nodeJson(graph, node)}, {"largest", number(loss.extreme)}, {"error", number(loss.error)},
+            {"elements", loss.elements},     {"overflows", loss.overflows},     {"underflows", loss.underflows}};
+}
+
+Json riskJson(const PrecisionRisk& risk) {
+    const Graph& graph = *risk.trace.graph;
+    const auto node = [&](const NodeRisk& row) { return lossJson(graph, row.node, row.loss); };
+    const auto weight = [&](const UnfitOperand& row) {
+        Json entry = lossJson(graph, row.reader, row.loss);
+        entry["name"] = graph[row.value].name;
+        return entry;
+    };
+    const auto output = [&](const OutputError& row) {
+        return Json{{"name", graph[row.value].name}, {"error", number(row.error)}};
+    };
+    return {{"precision", toString(risk.precision)},
+            {"limit", highestValue(storageOf(risk.precision))},
+            {"nodes", arrayOf(risk.nodes, node)},
+            {"weights", arrayOf(risk.weights, weight)},
+            {"outputs", arrayOf(risk.outputs, output)}};
+}
+
+}  // namespace
+
+std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding,
+                    const PrecisionRisk* risk) {
     const Graph& graph = *trace.graph;
     Json report = runReport(trace);
     report["median_ms"] = medianMilliseconds(trace.run.value());
@@ -14,6 +43,9 @@ std::string runJson(const Trace& trace, bool validated, const std::optional<NonF
     report["validated"] = validated;
     report["first_non_finite"] = nodeJson(graph, finding ? finding->node : NodeId());
     report["first_non_finite_value"] = finding ? Json(graph[finding->value->value].name) : Json();
+    report["first_non_finite_kind"] = finding ? Json(finding->kind()) : Json();
+    report["overflowing_number"] = finding && finding->unfit ? Json(*finding->unfit) : Json();
+    if (risk != nullptr) report["precision_risk"] = riskJson(*risk);
     report["outputs"] = Json::array();
     for (const ValueId output : graph.main().outputs) {
         const ObservedValue* observed = findValue(trace, output);

@@ -3,11 +3,12 @@
 #include <optional>
 #include <string>
 
-#include <opscope/analysis/non_finite.h>
+#include <opscope/analysis/precision_risk.h>
 
 namespace opscope {
 
 /// What `run --json` prints; see resources/schemas/run.json.
-std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding);
+std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding,
+                    const PrecisionRisk* risk = nullptr);
 
 }  // namespace opscope

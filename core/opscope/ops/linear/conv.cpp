@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -228,11 +229,67 @@ void convolveTransposed(const OpContext& context, const Factors& factors, Tensor
     }
 }
 
+/// For each window position of each plane of `x`, the largest square that any 6 by 6 tile around it may hold.
+Tensor tilePeaks(const Tensor& x, const Window& window) {
+    const WindowAxis& down = window[0];
+    const WindowAxis& across = window[1];
+    Tensor peaks(ElementType::Float64, {x.shape()[0], x.shape()[1], down.positions, across.positions});
+    const auto reach = [](const WindowAxis& axis, std::int64_t position) {
+        const std::int64_t start = position - axis.padBefore;
+        return std::pair(std::max<std::int64_t>(start - 3, 0), std::min<std::int64_t>(start + 6, axis.input));
+    };
+    const std::size_t area = down.input * across.input;
+    parallelFor(x.shape()[0] * x.shape()[1], grainFor(16 * area), [&](std::size_t first, std::size_t last) {
+        std::vector<double> image(area);
+        std::vector<double> columns(across.input);
+        for (std::size_t plane = first; plane < last; ++plane) {
+            x.read(plane * area, image);
+            for (double& value : image) value = std::isfinite(value) ? value * value : 0;
+            double* out = peaks.mutableAs<double>().data() + plane * down.positions * across.positions;
+            for (std::int64_t row = 0; row < down.positions; ++row) {
+                std::fill(columns.begin(), columns.end(), 0.0);
+                for (auto [i, end] = reach(down, row); i < end; ++i) {
+                    for (std::size_t j = 0; j < columns.size(); ++j)
+                        columns[j] = std::max(columns[j], image[i * across.input + j]);
+                }
+                for (std::int64_t column = 0; column < across.positions; ++column, ++out) {
+                    for (auto [j, end] = reach(across, column); j < end; ++j) *out = std::max(*out, columns[j]);
+                }
+            }
+        }
+    });
+    return peaks;
+}
+
+/// Winograd's F(2, 3) and F(4, 3) mix a whole tile into each result and cancel what does not belong, so their error
+/// follows the tile's largest pixel, even where the window itself holds zeros. Channels add up as a random walk.
+/// No tensor for a convolution that they cannot compute.
+Tensor winogradAllowance(BoundContext& context) {
+    constexpr double kRoundoffsPerTile = 768;
+    const Tensor& x = context.input(0);
+    const Tensor& w = context.input(1);
+    if (isTransposed(context) || x.rank() != 4 || x.size() == 0 || context.output(0).size() == 0 ||
+        context.intAttribute("group") != 1)
+        return {};
+    const Window window = WindowAttributes(context, 2).window(spatialPart(x.shape()), spatialPart(w.shape()));
+    for (const WindowAxis& axis : window) {
+        if (axis.kernel != 3 || axis.stride != 1 || axis.dilation != 1) return {};
+    }
+    Tensor energies(ElementType::Float64, {w.shape()[0], w.shape()[1], 1, 1});
+    const std::vector<double> weights = w.toDoubles();
+    const std::span<double> sums = energies.mutableAs<double>();
+    for (std::size_t i = 0; i < weights.size(); ++i) sums[i / 9] += weights[i] * weights[i];
+    const Attributes pointwise{{"kernel_shape", Ints{1, 1}}, {"pads", Ints{0, 0, 0, 0}}, {"auto_pad", "NOTSET"}};
+    Tensor allowance = context.rerun({tilePeaks(x, window), energies}, pointwise).front();
+    for (double& value : allowance.mutableAs<double>()) value = kRoundoffsPerTile * context.unit() * std::sqrt(value);
+    return allowance;
+}
+
 void boundConvolution(BoundContext& context) {
     const std::int64_t channels = context.input(0).shape()[1] / context.intAttribute("group");
     const std::size_t taps = elementCount(spatialPart(context.input(1).shape()));
     boundSumOfProducts(context, isTransposed(context) ? convolveTransposed : convolve,
-                       static_cast<double>(channels) * static_cast<double>(taps));
+                       static_cast<double>(channels) * static_cast<double>(taps), winogradAllowance(context));
 }
 
 /// Each element of the result, or for ConvTranspose of the input, meets one slice along the weights' first axis.

@@ -32,7 +32,7 @@ void Factors::readWeights(std::size_t first, std::size_t width, const MatrixBloc
 // With r the rounding allowed on a term, and dx and dw the operands' bounds, each term is off by at most
 //     (r |x| + dx) |w| + (|x| + dx) dw.
 // The op is linear in each operand, so running it on those factors sums that over the terms.
-void boundSumOfProducts(BoundContext& context, SumOfProducts product, double terms) {
+void boundSumOfProducts(BoundContext& context, SumOfProducts product, double terms, const Tensor& allowance) {
     const Tensor& y = context.output(0);
     const bool real = isFloat(y.type());
     if (y.size() == 0 || (!real && context.exact())) return;
@@ -60,6 +60,7 @@ void boundSumOfProducts(BoundContext& context, SumOfProducts product, double ter
         const double* extra = fromWeights ? fromWeights.as<double>().data() + first : nullptr;
         for (std::size_t i = 0; i < sums.size(); ++i) {
             out[i] += slope * std::abs(sums[i]) + flushed + (extra != nullptr ? extra[i] : 0);
+            if (allowance) out[i] += allowance.as<double>()[first + i];
             if (!real) out[i] = std::ceil(out[i]);
         }
     });

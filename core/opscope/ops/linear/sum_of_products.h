@@ -27,7 +27,7 @@ void computeSumOfProducts(KernelContext& context) {
     product(context, {context.input(0), context.input(1), context.input(2)}, context.output(0));
 }
 
-/// `terms` is the number of products in each sum.
-void boundSumOfProducts(BoundContext& context, SumOfProducts product, double terms);
+/// `terms` is the number of products in each sum. `allowance`, if given, is added to the bound.
+void boundSumOfProducts(BoundContext& context, SumOfProducts product, double terms, const Tensor& allowance = {});
 
 }  // namespace opscope

@@ -190,6 +190,13 @@ void boundRange(BoundContext& context) {
     context.setUnroundedBound(0, std::move(bound));
 }
 
+/// A value whose size rounding may decide has an infinite bound on every element.
+void boundSizes(BoundContext& context) {
+    const std::span<const double> widths = context.inputBound(0).as<double>();
+    if (!widths.empty() && std::all_of(widths.begin(), widths.end(), [](double width) { return std::isinf(width); }))
+        context.setUnbounded();
+}
+
 }  // namespace
 
 void registerSources(OpRegistry& ops) {
@@ -211,13 +218,13 @@ void registerSources(OpRegistry& ops) {
              .defaults = {{"start", 0}},
              .infer = inferShape,
              .kernel = runShape,
-             .bound = alwaysExact,
+             .bound = boundSizes,
              .typeOnly = {0}});
     ops.add({.name = "Size",
              .category = OpCategory::Shape,
              .infer = inferSize,
              .kernel = runSize,
-             .bound = alwaysExact,
+             .bound = boundSizes,
              .typeOnly = {0}});
     ops.add({.name = "Range",
              .since = 11,

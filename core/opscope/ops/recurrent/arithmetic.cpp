@@ -136,7 +136,19 @@ Estimates Arithmetic::project(const Estimates& x, std::size_t rows, const Weight
 
     // The terms are those of boundSumOfProducts().
     const auto widen = [&](std::size_t at, double sum) { y[at].bound += sum; };
-    const auto slack = [&](const Estimate& a) { return kRoundoffsPerTerm * unit * std::abs(a.value) + a.bound; };
+    const auto slack = [&](const Estimate& a) {
+        return kRoundoffsPerTerm * unit * std::abs(a.value) + (weights.squares ? 0 : a.bound);
+    };
+    if (weights.squares) {
+        // The worst case would multiply the bound by the root of the depth at every step. Roundings add up as a
+        // random walk instead, or, where they share a sign, as the signed weights do.
+        const auto bound = [](const Estimate& a) { return a.bound; };
+        const auto square = [](const Estimate& a) { return a.bound * a.bound; };
+        multiplyRows(x, bound, {.w = weights.values}, shape, weights.firstRow, widen);
+        multiplyRows(x, square, {.w = weights.squares}, shape, weights.firstRow, [&](std::size_t at, double sum) {
+            y[at].bound = std::max(std::abs(y[at].bound), std::sqrt(sum));
+        });
+    }
     const auto reach = [](const Estimate& a) { return std::abs(a.value) + a.bound; };
     multiplyRows(x, slack, {.w = weights.values, .magnitudes = true}, shape, weights.firstRow, widen);
     if (weights.bounds) multiplyRows(x, reach, {.w = weights.bounds}, shape, weights.firstRow, widen);

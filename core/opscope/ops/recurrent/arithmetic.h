@@ -26,8 +26,11 @@ struct Weights {
     Tensor bounds;  ///< No tensor if they are exact.
     std::size_t firstRow = 0;
     std::size_t rows = 0;
+    Tensor squares;  ///< Of the values. Given only if the errors in what they multiply are independent roundings.
 
-    Weights part(std::size_t first, std::size_t count) const { return {values, bounds, firstRow + first, count}; }
+    Weights part(std::size_t first, std::size_t count) const {
+        return {values, bounds, firstRow + first, count, squares};
+    }
 };
 
 struct Arithmetic {

@@ -166,6 +166,12 @@ private:
                   .clip = clipOf(context_),
                   .linearBeforeReset = isSet(context_, "linear_before_reset"),
                   .inputForget = isSet(context_, "input_forget")};
+        const bool exact =
+            std::none_of(operands_.begin(), operands_.end(), [](const Datum& operand) { return bool(operand.bound); });
+        if (arithmetic_.unit > 0 && exact) {
+            cell.recurrence.squares = cell.recurrence.values.converted(ElementType::Float64).clone();
+            for (double& weight : cell.recurrence.squares.mutableAs<double>()) weight *= weight;
+        }
         const std::size_t rows = cell.recurrence.rows;
         append(cell.inputBias, kBias, 2 * direction * rows, rows);
         append(cell.recurrenceBias, kBias, (2 * direction + 1) * rows, rows);
@@ -263,7 +269,7 @@ void runRecurrent(KernelContext& context) {
     }
 }
 
-/// The bound is the worst case at every step, so over a long sequence it may grow until nothing can be judged.
+/// Where the recurrence amplifies errors, the bound may grow over a long sequence until nothing can be judged.
 void boundRecurrent(BoundContext& context) {
     if (!context.exact({kLengths})) return context.setUnbounded();
     std::array<Datum, kOperands> operands;
