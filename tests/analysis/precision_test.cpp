@@ -126,6 +126,31 @@ TEST(WinogradBound, AllowsTheAlgorithmAndNoSmallFault) {
     }
 }
 
+/// A tanh RNN in float32, for one sequence whose input is as wide as its state and is added to it.
+Tensor recur(const Tensor& x, const Tensor& r) {
+    const auto width = static_cast<std::size_t>(x.shape()[2]);
+    Tensor y(ElementType::Float32, {x.shape()[0], 1, 1, x.shape()[2]});
+    const std::span<float> h = y.mutableAs<float>();
+    for (std::size_t i = 0; i < h.size(); ++i) {
+        float sum = x.as<float>()[i];
+        for (std::size_t k = 0; i >= width && k < width; ++k)
+            sum += r.as<float>()[i % width * width + k] * h[(i / width - 1) * width + k];
+        h[i] = std::tanh(sum);
+    }
+    return y;
+}
+
+TEST(RecurrentBound, JudgesALongSequenceAndNeverBlamesChaos) {
+    const Tensor x = randomTensor({60, 1, 64}, 1);
+    Tensor identity(ElementType::Float32, {1, 64, 64});
+    for (std::size_t i = 0; i < 64; ++i) identity.set(i * 65, 1);
+    for (const double gain : {0.125, 1.0}) {
+        const Tensor r = scaled(randomTensor({1, 64, 64}, 2), gain);
+        const Judgement judgement = judge(recur(x, r), Op{"RNN"}.runBounded({x, identity, r}));
+        EXPECT_EQ(judgement.verdict, gain < 1 ? Verdict::Ok : Verdict::Unchecked);
+    }
+}
+
 TEST(SizeBound, ASizeThatRoundingDecidesIsInDoubt) {
     Datum selected(i64({0, 1}));
     selected.bound = Tensor::filled(ElementType::Float64, {2}, INFINITY);

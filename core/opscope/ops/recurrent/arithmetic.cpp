@@ -136,10 +136,13 @@ Estimates Arithmetic::project(const Estimates& x, std::size_t rows, const Weight
 
     // The terms are those of boundSumOfProducts().
     const auto widen = [&](std::size_t at, double sum) { y[at].bound += sum; };
+    // Errors that have grown large are no longer noise: in a chaotic recurrence they follow the worst case.
+    const auto small = [](const Estimate& a) { return a.bound < 1e-3 * (1 + std::abs(a.value)); };
+    const bool noise = weights.squares && std::all_of(x.begin(), x.end(), small);
     const auto slack = [&](const Estimate& a) {
-        return kRoundoffsPerTerm * unit * std::abs(a.value) + (weights.squares ? 0 : a.bound);
+        return kRoundoffsPerTerm * unit * std::abs(a.value) + (noise ? 0 : a.bound);
     };
-    if (weights.squares) {
+    if (noise) {
         // The worst case would multiply the bound by the root of the depth at every step. Roundings add up as a
         // random walk instead, or, where they share a sign, as the signed weights do.
         const auto bound = [](const Estimate& a) { return a.bound; };
