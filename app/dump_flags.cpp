@@ -45,17 +45,20 @@ BackendComparison DumpFlags::compare(const Model& model, const RunFlags& flags, 
             fail(fmt::format("the dump does not hold input {}, and does not follow from generated data", input),
                  "give --inputs, or name its entry with --map; if Opscope generated it, give the same --seed");
         }
-        result.notes.push_back(fmt::format("input {} was generated; the fault stands only if the dump used the same", input));
+        result.notes.push_back(
+            fmt::format("input {} was generated; the fault stands only if the dump used the same", input));
     }
     if (const std::optional<Precision> likely = likelyPrecision(result.trace)) {
-        result.notes.push_back(fmt::format("every fault is as small as narrow arithmetic would make it; if the runtime "
-                                           "uses that, give --precision {}",
-                                           *likely == Precision::Float16 ? "f16 or tf32" : "bf16"));
+        result.notes.push_back(
+            fmt::format("every fault is as small as narrow arithmetic would make it; if the runtime "
+                        "uses that, give --precision {}",
+                        *likely == Precision::Float16 ? "f16 or tf32" : "bf16"));
     }
     for (const EntryMatch& entry : match_.entries) {
         if (!entry.differs) continue;
-        result.notes.push_back(fmt::format("the dump's {} {} differs from {}, which the reference used", toString(entry.role),
-                                           quote(entry.name), entry.role == EntryRole::Input ? "the one given" : "the model's"));
+        result.notes.push_back(fmt::format("the dump's {} {} differs from {}, which the reference used",
+                                           toString(entry.role), quote(entry.name),
+                                           entry.role == EntryRole::Input ? "the one given" : "the model's"));
     }
     return result;
 }
@@ -88,7 +91,8 @@ void DumpFlags::print(const Trace& trace, const Comparison& comparison) const {
     for (const auto& [group, names] : groups) rows.push_back({group, withCommas(names.size()), listOf(names, 3)});
     printTable(rows);
     if (details.empty()) return;
-    details.insert(details.begin(), {styled(Style::Dim, "entry"), styled(Style::Dim, "value"), styled(Style::Dim, "evidence")});
+    details.insert(details.begin(),
+                   {styled(Style::Dim, "entry"), styled(Style::Dim, "value"), styled(Style::Dim, "evidence")});
     printLine();
     printTable(details);
     if (groups.contains("doubtful")) printLine("Doubtful entries were not judged; --map DUMPNAME=VALUE pairs one.");

@@ -46,7 +46,7 @@ void JudgeFlags::declare(Arguments& arguments) {
 }
 
 JudgeOptions JudgeFlags::options(const Graph& graph, Progress& progress) const {
-    JudgeOptions options{.precision = parsePrecision(precision_), .progress = &progress};
+    JudgeOptions options{.precision = parsePrecision(precisionGiven() ? precision_ : "f32"), .progress = &progress};
     for (const std::string& word : absolute_)
         addTolerances(graph, "--atol", word, &Tolerance::absolute, options.tolerances);
     for (const std::string& word : relative_)

@@ -11,9 +11,10 @@ class JudgeFlags {
 public:
     void declare(Arguments& arguments);
     JudgeOptions options(const Graph& graph, Progress& progress) const;
+    bool precisionGiven() const { return !precision_.empty(); }
 
 private:
-    std::string precision_ = "f32";
+    std::string precision_;
     std::vector<std::string> absolute_;
     std::vector<std::string> relative_;
 };

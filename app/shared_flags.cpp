@@ -49,7 +49,7 @@ void RunFlags::declare(Arguments& arguments) {
     arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs_.shapes, "The shape of an input to generate");
     arguments.list("--dim", "NAME=SIZE", '=', inputs_.dims, "The size of a named dimension");
     arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs_.valueRanges, "The range of generated inputs");
-    arguments.number("--seed", inputs_.seed, "Seeds generated inputs and random ops (default: 0)");
+    arguments.number("--seed", seed_, "Seeds generated inputs and random ops (default: 0)");
     arguments.text("--save-inputs", "F.npz", savedInputs_, "Keep the inputs");
     arguments.count("--threads", threads_, 1024, "Default: the cores available");
     arguments.seconds("--timeout", timeout_, "Stop a backend that makes no progress for this long");
@@ -57,8 +57,20 @@ void RunFlags::declare(Arguments& arguments) {
     weights_.declare(arguments);
 }
 
-Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& otherOutputs) const {
+InputOptions RunFlags::inputs() const {
+    InputOptions options = inputs_;
+    options.seed = seed_ == kNoSeed ? 0 : seed_;
+    return options;
+}
+
+bool RunFlags::generatesOnPurpose() const {
+    return seed_ != kNoSeed || !inputs_.valueRanges.empty();
+}
+
+void RunFlags::checkOutputs(const Model& model, const std::vector<std::string>& otherOutputs,
+                            const std::vector<std::string>& otherInputs) const {
     std::vector<std::string> taken = inputs_.files;
+    taken.insert(taken.end(), otherInputs.begin(), otherInputs.end());
     for (const std::string& file : inputs_.files) taken.push_back(file.substr(file.find('=') + 1));
     std::vector<std::string> outputs = otherOutputs;
     outputs.insert(outputs.end(), {savedInputs_, tracePath_});
@@ -71,13 +83,21 @@ Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& othe
         }
     }
     weights_.storage();
-    requireRunnable(*model.graph);
+}
 
-    PreparedInputs prepared = prepareInputs(model, inputs_);
+Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& otherOutputs) const {
+    checkOutputs(model, otherOutputs);
+    requireRunnable(*model.graph);
+    PreparedInputs prepared = prepareInputs(model, inputs());
+    announce(model, prepared);
+    return std::move(prepared.feeds);
+}
+
+void RunFlags::announce(const Model& model, const PreparedInputs& prepared) const {
     printWarnings(prepared.warnings);
     std::vector<std::string> generated;
     for (const ValueId input : prepared.generated) generated.push_back(labelOf(*model.graph, input));
-    if (!generated.empty()) printNote(fmt::format("generated {} with seed {}", listOf(generated), inputs_.seed));
+    if (!generated.empty()) printNote(fmt::format("generated {} with seed {}", listOf(generated), inputs().seed));
     for (const std::string& note : prepared.notes) printNote(note);
     if (!savedInputs_.empty()) {
         std::vector<NamedTensor> tensors;
@@ -86,13 +106,12 @@ Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& othe
         }
         writeNpz(savedInputs_, tensors);
     }
-    return std::move(prepared.feeds);
 }
 
 RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progress) const {
     RunOptions options{.backend = backend_.empty() ? defaultBackend : backend_,
                        .threads = threads_,
-                       .seed = inputs_.seed,
+                       .seed = inputs().seed,
                        .progress = &progress};
     if (options.backend != kReferenceBackend) findPlugin(options.backend);
     for (const std::string& option : backendOptions_) {

@@ -40,6 +40,18 @@ public:
     /// Refuses a model that cannot run, then reads or generates its inputs, and saves them if asked to.
     Feeds prepare(const Model& model, const std::vector<std::string>& otherOutputs = {}) const;
 
+    /// Throws if a file that the command writes is one that it reads, or cannot be written.
+    void checkOutputs(const Model& model, const std::vector<std::string>& otherOutputs,
+                      const std::vector<std::string>& otherInputs = {}) const;
+
+    /// Says what was chosen for the user, and writes --save-inputs.
+    void announce(const Model& model, const PreparedInputs& prepared) const;
+
+    InputOptions inputs() const;
+
+    /// Whether a flag says how to generate inputs.
+    bool generatesOnPurpose() const;
+
     RunOptions options(const std::string& defaultBackend, Progress& progress) const;
 
     /// Runs in a worker. The trace reads its values from a temporary file, which goes when it does.
@@ -53,7 +65,10 @@ public:
     const std::string& tracePath() const { return tracePath_; }
 
 private:
+    static constexpr std::uint64_t kNoSeed = UINT64_MAX;
+
     InputOptions inputs_;
+    std::uint64_t seed_ = kNoSeed;
     std::string savedInputs_;
     std::string backend_;
     std::vector<std::string> backendOptions_;

@@ -71,7 +71,8 @@ void readTestFiles(const std::string& folder, std::string_view role, const Graph
     for (std::size_t i = 0; i < files.size(); ++i) {
         const ValueId value = i < values.size() ? values[i] : ValueId();
         if (value && !graph[value].declared.items.empty()) {
-            if (role == "output") dump.warnings.push_back({.cause = quote(files[i]) + " is no tensor, so is not judged"});
+            if (role == "output")
+                dump.warnings.push_back({.cause = quote(files[i]) + " is no tensor, so is not judged"});
             continue;
         }
         const NamedTensor stored = readOnnxTensor(files[i]);

@@ -90,7 +90,8 @@ private:
         for (const ValueId input : requiredInputs(graph_)) {
             for (std::size_t i = 0; i < matches_.size() && entryOf(input) == matches_.size(); ++i) {
                 std::string stem = matches_[i].name;
-                std::erase_if(stem, [](char c) { return std::string_view("0123456789[]_.:#").find(c) != std::string::npos; });
+                std::erase_if(stem,
+                              [](char c) { return std::string_view("0123456789[]_.:#").find(c) != std::string::npos; });
                 const bool soNamed = stem == "input" || stem == "inputs" || stem == "arg" || stem == "args" ||
                                      stem == "x" || matches_[i].name.starts_with("input[") ||
                                      dump_.entries[i].producer == Producer::Input;
@@ -141,9 +142,10 @@ private:
         result_.match.precisionAssumed = !options_.precision && precision != Precision::Float32;
         precision = options_.precision.value_or(precision);
         if (!result_.match.precisionAssumed) return;
-        result_.notes.push_back(fmt::format("the dump is {0} throughout, so it is judged as with --precision {0}; if "
-                                            "the runtime only stored it so, --precision f32 is stricter",
-                                            toString(precision)));
+        result_.notes.push_back(
+            fmt::format("the dump is {0} throughout, so it is judged as with --precision {0}; if "
+                        "the runtime only stored it so, --precision f32 is stricter",
+                        toString(precision)));
     }
 
     bool usesType(ElementType type) const {
@@ -160,7 +162,8 @@ private:
         const LazyTensor tensor = form ? restore(saved(entry), type, form->first, form->second) : LazyTensor();
         if (!tensor || tensor.type() != type) {
             fail(fmt::format("{} is {}{} in the dump, but the model needs {}", quote(match.name),
-                             toString(saved(entry).type()), toString(saved(entry).shape()), printable(toString(declared))),
+                             toString(saved(entry).type()), toString(saved(entry).shape()),
+                             printable(toString(declared))),
                  "drop it with --map " + shellWord(match.name + "=") + " and give --inputs");
         }
         match.channelsLast = form->second;
@@ -189,7 +192,8 @@ private:
             if (held.contains(input) && std::erase(inputs.generated, input) > 0) datum = held[input];
         }
         if (inputs.generated.empty())
-            std::erase_if(inputs.warnings, [](const Diagnostic& why) { return why.cause.starts_with("no file gives"); });
+            std::erase_if(inputs.warnings,
+                          [](const Diagnostic& why) { return why.cause.starts_with("no file gives"); });
         result_.match.guessedInputs = inputs.generated;
     }
 
@@ -198,7 +202,8 @@ private:
         for (std::size_t i = 0; i < matches_.size(); ++i) {
             EntryMatch& match = matches_[i];
             if (!match.value || graph_[match.value].producer || !dump_.entries[i].instance.empty()) continue;
-            const auto fed = std::find_if(feeds.begin(), feeds.end(), [&](const auto& f) { return f.first == match.value; });
+            const auto fed =
+                std::find_if(feeds.begin(), feeds.end(), [&](const auto& f) { return f.first == match.value; });
             const Tensor own = fed != feeds.end() ? fed->second.tensor : graph_[match.value].weight.load();
             match.role = fed != feeds.end() ? EntryRole::Input : EntryRole::Weight;
             const bool same = match.channelsLast ? saved(i).size() == own.size() : fits(saved(i).shape(), own.shape());
@@ -223,7 +228,8 @@ private:
                             .outcome = Outcome::Finished,
                             .precision = result_.match.precision};
         const auto add = [&](ValueId value, const Instance& at, Producer by, const LazyTensor& data, ElementType as) {
-            trace.values.push_back({value, at, by, data.type(), data.shape(), computeStatistics(data.load()), data, as});
+            trace.values.push_back(
+                {value, at, by, data.type(), data.shape(), computeStatistics(data.load()), data, as});
         };
         for (const auto& [input, datum] : result_.inputs.feeds) {
             if (datum.tensor) add(input, {}, Producer::Input, datum.tensor, ElementType::Undefined);

@@ -85,7 +85,8 @@ std::map<std::string, std::vector<ValueId>> moduleExits(const Graph& graph) {
             const std::vector<NodeId>& readers = graph[value].consumers;
             const bool isOutput = std::count(graph.main().outputs.begin(), graph.main().outputs.end(), value) > 0;
             for (ScopeId scope = scopes[id.index()]; scope != 0; scope = provenance.scope(scope).parent) {
-                if (!isOutput && std::all_of(readers.begin(), readers.end(), [&](NodeId n) { return within(n, scope); }))
+                if (!isOutput &&
+                    std::all_of(readers.begin(), readers.end(), [&](NodeId n) { return within(n, scope); }))
                     break;
                 const std::string path = dotted(provenance.scopePath(scope));
                 exits[path].push_back(value);
@@ -104,7 +105,8 @@ std::vector<ModuleHint> findModules(const Graph& graph, const Dump& dump) {
     const std::map<std::string, std::vector<ValueId>> exits = moduleExits(graph);
     std::map<std::string, std::vector<std::string>> headsByTail;
     for (const auto& [path, values] : exits) {
-        for (const std::size_t start : tailStarts(path)) headsByTail[path.substr(start)].push_back(path.substr(0, start));
+        for (const std::size_t start : tailStarts(path))
+            headsByTail[path.substr(start)].push_back(path.substr(0, start));
     }
     std::vector<std::string> names;
     std::map<std::pair<std::string, std::string>, std::size_t> votes;

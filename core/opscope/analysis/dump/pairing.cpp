@@ -126,7 +126,8 @@ private:
         if (samples_[entry].elements.empty()) {
             const LazyTensor& tensor = saved(entry);
             const bool raw = matches_[entry].storedAs == ElementType::BFloat16;
-            samples_[entry] = sampleOf(restore(tensor, raw ? ElementType::Float32 : tensor.type(), tensor.shape(), false).load());
+            samples_[entry] =
+                sampleOf(restore(tensor, raw ? ElementType::Float32 : tensor.type(), tensor.shape(), false).load());
         }
         return samples_[entry];
     }
@@ -192,8 +193,8 @@ private:
         match.role = EntryRole::Result;
         match.channelsLast = pair.last;
         match.rule = pair.byModule ? MatchRule::Module : MatchRule::Value;
-        match.evidence = fmt::format("difference {:.1e}, correlation {:.4f}", pair.likeness.distance,
-                                     pair.likeness.correlation);
+        match.evidence =
+            fmt::format("difference {:.1e}, correlation {:.4f}", pair.likeness.distance, pair.likeness.correlation);
         if (!pair.byModule) return;
         const auto place = std::find(hint.exits.begin(), hint.exits.end(), pair.value) - hint.exits.begin();
         match.evidence = fmt::format("result {} of {} of module {}; {}", place + 1, hint.exits.size(), quote(hint.path),
@@ -316,12 +317,14 @@ private:
             return std::tuple(pair.likeness.rank, !pair.byModule,
                               saved(pair.entry).shape() != results_[pair.value.index()].shape);
         };
-        std::stable_sort(agreeing.begin(), agreeing.end(), [&](const auto& a, const auto& b) { return order(a) < order(b); });
+        std::stable_sort(agreeing.begin(), agreeing.end(),
+                         [&](const auto& a, const auto& b) { return order(a) < order(b); });
         std::vector<double> distances(results_.size());
         std::map<std::size_t, double> closest;
         for (const Candidate& pair : agreeing) {
             // An entry that lost its closest result to another entry does not settle for a worse one.
-            if (closest.emplace(pair.entry, pair.likeness.rank).first->second < pair.likeness.rank || !isFree(pair)) continue;
+            if (closest.emplace(pair.entry, pair.likeness.rank).first->second < pair.likeness.rank || !isFree(pair))
+                continue;
             accept(pair);
             distances[pair.value.index()] = pair.likeness.distance;
         }
@@ -354,8 +357,9 @@ private:
             } else if (refuted && (!pair.byModule || pair.likeness.correlation < 0.99)) {
                 match.role = EntryRole::Doubtful;
                 match.value = pair.value;
-                match.evidence = fmt::format("it differs from {} by {:.1e} (correlation {:.4f}), yet later values agree",
-                                             value, pair.likeness.distance, pair.likeness.correlation);
+                match.evidence =
+                    fmt::format("it differs from {} by {:.1e} (correlation {:.4f}), yet later values agree", value,
+                                pair.likeness.distance, pair.likeness.correlation);
             } else {
                 accept(pair);
             }
