@@ -6,6 +6,15 @@
 #include <opscope/runtime/unit.h>
 
 namespace opscope {
+namespace {
+
+bool dequantisesConstant(const Node& node, const GraphTypes& types) {
+    return node.op == "DequantizeLinear" && std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId value) {
+        return !value || types.facts[value.index()].constant;
+    });
+}
+
+}  // namespace
 
 bool canCrossToBackend(const Type& type) {
     return type.kind == TypeKind::Unknown || (type.isTensor() && type.element != ElementType::String);
@@ -88,6 +97,13 @@ Graph Unit::extract() const {
     };
 
     for (const ValueId input : inputs) part.main().inputs.push_back(copyValue(input, Graph::kMain));
+    // A runtime picks its integer kernels by these nodes, and quantises afresh a weight that comes without one.
+    for (const auto& [index, port] : ports) {
+        const NodeId producer = graph.values[index].producer;
+        if ((port.flags & OPSCOPE_VALUE_CONSTANT) == 0 || !producer || !dequantisesConstant(graph[producer], types)) continue;
+        copyNode(producer, Graph::kMain);
+        part[values.at(ValueId(index))].weight = {};
+    }
     for (const NodeId id : nodes) copyNode(id, Graph::kMain);
     for (const auto& [index, port] : ports) {
         if ((port.flags & (OPSCOPE_VALUE_OUTPUT | OPSCOPE_VALUE_OBSERVED)) != 0) {
