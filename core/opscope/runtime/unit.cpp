@@ -10,8 +10,8 @@ namespace {
 
 bool dequantisesConstant(const Node& node, const GraphTypes& types) {
     return node.op == "DequantizeLinear" && std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId value) {
-        return !value || types.facts[value.index()].constant;
-    });
+               return !value || types.facts[value.index()].constant;
+           });
 }
 
 }  // namespace
@@ -100,7 +100,8 @@ Graph Unit::extract() const {
     // A runtime picks its integer kernels by these nodes, and quantises afresh a weight that comes without one.
     for (const auto& [index, port] : ports) {
         const NodeId producer = graph.values[index].producer;
-        if ((port.flags & OPSCOPE_VALUE_CONSTANT) == 0 || !producer || !dequantisesConstant(graph[producer], types)) continue;
+        if ((port.flags & OPSCOPE_VALUE_CONSTANT) == 0 || !producer || !dequantisesConstant(graph[producer], types))
+            continue;
         copyNode(producer, Graph::kMain);
         part[values.at(ValueId(index))].weight = {};
     }
