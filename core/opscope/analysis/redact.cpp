@@ -87,7 +87,7 @@ Judgement redactJudgement(const Judgement& judgement, bool hideElements) {
             .worstExpected = hideElements ? NAN : judgement.worstExpected,
             .elements = judgement.elements,
             .wrongElements = judgement.wrongElements,
-            .note = hideElements && judgement.verdict == Verdict::Fault ? "its elements were redacted"
+            .note = hideElements && judgement.verdict == Verdict::Fault ? "its elements were redacted, and show as nan"
                     : judgement.note.empty()                            ? ""
                                                                         : "the reason was redacted",
             .pattern = judgement.pattern};
