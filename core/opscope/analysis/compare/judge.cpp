@@ -47,33 +47,70 @@ bool isReal(const Tensor& tensor) {
     return tensor.type() != ElementType::String && !isComplex(tensor.type());
 }
 
-/// The root mean square of the finite elements, leaving out the huge ones that stand for minus infinity in a mask.
-double typicalMagnitude(const Tensor& tensor) {
-    const double huge = std::min(highestValue(tensor.type()) / 2, 1e150);
+/// The sizes of a reference value, and of an actual one's difference from it.
+struct Sizes {
+    double furthest = 0;
+    double largest = 0;  ///< Of the finite elements.
+    double typical = 0;  ///< Their root mean square, without the huge ones that stand for minus infinity in a mask.
+
+    double relativeDifference() const { return largest > 0 ? furthest / largest : furthest; }
+};
+
+/// Nearly all that is compared is float32 of moderate size, for which this is several times faster.
+std::optional<Sizes> measureFloats(std::span<const float> got, std::span<const float> wanted) {
+    using Lanes = float __attribute__((vector_size(16)));
+    constexpr std::size_t kBlock = 64;  // Short enough to be summed in float32.
+    if (got.empty() || got.size() % kBlock != 0) return std::nullopt;
+    const auto larger = [](Lanes a, Lanes b) { return a > b ? a : b; };
+    Lanes furthest{};
+    Lanes largest{};
+    Lanes total{};
+    double squares = 0;
+    for (std::size_t first = 0; first < got.size(); first += kBlock) {
+        Lanes sum{};
+        for (std::size_t i = first; i < first + kBlock; i += 4) {
+            const Lanes y{wanted[i], wanted[i + 1], wanted[i + 2], wanted[i + 3]};
+            const Lanes off = Lanes{got[i], got[i + 1], got[i + 2], got[i + 3]} - y;
+            furthest = larger(furthest, larger(off, -off));
+            largest = larger(largest, larger(y, -y));
+            total += off;
+            sum += y * y;
+        }
+        squares += static_cast<double>(sum[0] + sum[1] + sum[2] + sum[3]);
+    }
+    if (!std::isfinite(squares) || !std::isfinite(total[0] + total[1] + total[2] + total[3]) || squares < 1e-20)
+        return std::nullopt;
+    const auto most = [](Lanes a) { return static_cast<double>(std::max({a[0], a[1], a[2], a[3]})); };
+    return Sizes{most(furthest), most(largest), std::sqrt(squares / static_cast<double>(got.size()))};
+}
+
+Sizes measure(const Tensor& actual, const Tensor& expected) {
+    if (actual.type() == ElementType::Float32 && expected.type() == ElementType::Float32) {
+        if (const std::optional<Sizes> sizes = measureFloats(actual.as<float>(), expected.as<float>())) return *sizes;
+    }
+    const double huge = std::min(highestValue(expected.type()) / 2, 1e150);
+    Sizes sizes;
     double squares = 0;
     double count = 0;
-    std::array<double, 1024> block;
-    for (std::size_t first = 0; first < tensor.size(); first += block.size()) {
-        const std::span<double> part(block.data(), std::min(block.size(), tensor.size() - first));
-        tensor.read(first, part);
-        for (const double value : part) {
-            if (!(std::abs(value) < huge)) continue;
-            squares += value * value;
-            ++count;
-        }
-    }
-    return count > 0 ? std::sqrt(squares / count) : 0;
+    forEachPair(actual, expected, [&](std::size_t, double got, double wanted) {
+        sizes.furthest = std::max(sizes.furthest, distance(got, wanted));
+        if (std::isfinite(wanted)) sizes.largest = std::max(sizes.largest, std::abs(wanted));
+        if (!(std::abs(wanted) < huge)) return;
+        squares += wanted * wanted;
+        ++count;
+    });
+    sizes.typical = count > 0 ? std::sqrt(squares / count) : 0;
+    return sizes;
 }
 
 /// Decides whether an element's bound is narrow enough for passing it to mean something.
 class Usefulness {
 public:
-    explicit Usefulness(const Datum& expected) {
+    Usefulness(const Datum& expected, double typical) {
         const ElementType type = expected.tensor.type();
         if (isFloat(type)) {
             share_ = std::max(kWidestUsefulBound, 8 * unitRoundoff(type));
-            floor_ =
-                std::max(expected.bound ? share_ * typicalMagnitude(expected.tensor) : 0, 8 * smallestNormal(type));
+            floor_ = std::max(expected.bound ? share_ * typical : 0, 8 * smallestNormal(type));
         } else if (type != ElementType::Bool && bitWidth(type) <= 16) {
             floor_ = 1;  // One step at a quantisation boundary.
         }
@@ -82,6 +119,9 @@ public:
     bool operator()(double bound, double wanted) const {
         return bound <= floor_ || (bound < kInfinity && bound <= share_ * std::abs(wanted));
     }
+
+    /// A bound up to this is useful whatever the element.
+    double floor() const { return floor_; }
 
 private:
     double share_ = 0;
@@ -137,25 +177,19 @@ Judgement judgeMisfit(const Tensor& actual, const Datum& expected) {
 Judgement judgeElements(const Tensor& actual, const Datum& expected, double highest, bool anyWidth) {
     Judgement result{.elements = actual.size()};
     const std::span<const double> bounds = expected.bound.as<double>();
-    const Usefulness useful(expected);
+    const Sizes sizes = measure(actual, expected.tensor);
+    const Usefulness useful(expected, sizes.typical);
     const bool longIntegers = isInteger(actual.type()) && bitWidth(actual.type()) == 64;  // Too fine for doubles.
     const double mask = highestValue(actual.type()) / 2;
     std::vector<std::size_t> wrong;
     std::size_t unjudged = 0;
     std::size_t worst = 0;
     double ratio = 0;
-    double furthest = 0;
-    double largest = 0;
-    forEachPair(actual, expected.tensor, [&](std::size_t position, double got, double wanted) {
+    const auto inspect = [&](std::size_t position, double got, double wanted) {
         const double bound = bounds.empty() ? 0 : bounds[position];
         double off = distance(got, wanted);
-        furthest = std::max(furthest, off);
         if (longIntegers && off == 0 && actual.getInt(position) != expected.tensor.getInt(position)) off = 1;
-        if (std::isfinite(wanted)) {
-            largest = std::max(largest, std::abs(wanted));
-        } else if (off == 0) {
-            return;
-        }
+        if (off == 0 && !std::isfinite(wanted)) return;
         // Past the end of the range, rounding gives the largest number or infinity, and hides the true size.
         if (off > bound && bound > 0 && std::max(std::abs(got), std::abs(wanted)) >= highest && !std::isnan(got) &&
             !std::isnan(wanted)) {
@@ -174,8 +208,20 @@ Judgement judgeElements(const Tensor& actual, const Datum& expected, double high
             ratio = bound > 0 ? off / bound : kInfinity;
             worst = position;
         }
-    });
-    result.localError = largest > 0 ? furthest / largest : furthest;
+    };
+    if (actual.type() == ElementType::Float32) {
+        const std::span<const float> got = actual.as<float>();
+        const std::span<const float> wanted = expected.tensor.as<float>();
+        // Hardly an element is wrong, unjudged or the worst so far.
+        for (std::size_t at = 0; at < got.size(); ++at) {
+            const double bound = bounds.empty() ? 0 : bounds[at];
+            const double off = std::abs(static_cast<double>(got[at]) - static_cast<double>(wanted[at]));
+            if (!(off <= std::min(ratio, 1.0) * bound && bound <= useful.floor())) inspect(at, got[at], wanted[at]);
+        }
+    } else {
+        forEachPair(actual, expected.tensor, inspect);
+    }
+    result.localError = sizes.relativeDifference();
     result.boundRatio = ratio;
     result.wrongElements = wrong.size();
     result.pattern = describePattern(actual, expected, wrong);
@@ -198,13 +244,7 @@ Judgement judgeElements(const Tensor& actual, const Datum& expected, double high
 double relativeDifference(const Tensor& actual, const Tensor& expected) {
     if (actual.shape() != expected.shape() || !actual || !expected) return kInfinity;
     if (!isReal(actual) || !isReal(expected)) return contentHash(actual) == contentHash(expected) ? 0 : kInfinity;
-    double worst = 0;
-    double largest = 0;
-    forEachPair(actual, expected, [&](std::size_t, double got, double wanted) {
-        worst = std::max(worst, distance(got, wanted));
-        if (std::isfinite(wanted)) largest = std::max(largest, std::abs(wanted));
-    });
-    return largest > 0 ? worst / largest : worst;
+    return measure(actual, expected).relativeDifference();
 }
 
 Judgement judge(const Tensor& actual, const Datum& expected, ElementType storedAs,

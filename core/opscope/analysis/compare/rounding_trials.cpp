@@ -61,12 +61,18 @@ int lengthOf(OpCategory category) {
 
 /// Whether a float result may jump as a float operand moves.
 bool jumps(const Graph& graph, const Node& node) {
-    constexpr std::array<std::string_view, 13> kOps{"Floor",   "Ceil",    "Round",      "Sign",     "Mod",
-                                                    "Hardmax", "Shrink",  "GridSample", "RoiAlign", "ThresholdedRelu",
-                                                    "Resize",  "BitCast", "MaxRoiPool"};
+    constexpr std::array<std::string_view, 9> kOps{"Floor",   "Ceil",   "Round",   "Sign",           "Mod",
+                                                   "Hardmax", "Shrink", "BitCast", "ThresholdedRelu"};
     const OpCategory category = categoryOf(graph, node);
     return category == OpCategory::Other || category == OpCategory::Quantisation ||
            std::find(kOps.begin(), kOps.end(), node.op) != kOps.end();
+}
+
+/// Whether the operands after the first say where to read it, so that the result may jump as they move.
+bool samples(const Node& node) {
+    constexpr std::array<std::string_view, 6> kOps{"Resize",   "Upsample",   "GridSample",
+                                                   "RoiAlign", "MaxRoiPool", "DeformConv"};
+    return std::find(kOps.begin(), kOps.end(), node.op) != kOps.end();
 }
 
 /// From here on a number stands for infinity in a mask, and absorbs whatever is added to it.
@@ -131,7 +137,7 @@ public:
             const bool computes = category != OpCategory::Shape && category != OpCategory::ControlFlow;
             const bool coarse = !whole && results[i].tensor && bitWidth(results[i].tensor.type()) < 16;
             smooth_ = smooth_ && canMove(results[i]) &&
-                      !(readsFloats && computes && (whole || coarse || jumps(graph_, node)));
+                      !(readsFloats && computes && (whole || coarse || jumps(graph_, node) || samples(node)));
             seed_ = hashCombine(seed_, id.index());
             if (smooth_) results[i] = moved(results[i], results[i].bound, noise_, seed_);
         }
@@ -269,6 +275,9 @@ bool RoundingTrials::runTrials(NodeId id, std::array<std::vector<Datum>, kTrials
 void RoundingTrials::narrow(NodeId id, const std::vector<Datum>& values, std::vector<Datum>& results) {
     const Node& node = graph_[id];
     if (!inLongRegion_[id.index()] || jumps(graph_, node)) return;
+    for (std::size_t i = 1; i < node.inputs.size() && samples(node); ++i) {
+        if (node.inputs[i] && values[node.inputs[i].index()].bound) return;
+    }
     const OpCategory category = categoryOf(graph_, node);
     const auto inexact = [](const Datum& result) { return result.bound && bitWidth(result.tensor.type()) >= 16; };
     if (std::none_of(results.begin(), results.end(), inexact)) return;
