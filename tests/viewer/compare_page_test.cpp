@@ -125,7 +125,7 @@ TEST_F(ComparePageTest, TheHeadlineNamesTheCulpritAndItsEvidence) {
     Trace trace = comparedSample(Verdict::Fault, Verdict::Unchecked, "<b>", 2);
     trace.judgements[0].pattern = "in the last column";
     open(trace);
-    EXPECT_EQ(label("answer"), "Add '<b>add' (#0) is wrong on <b>fast");
+    EXPECT_EQ(label("answer"), "Add '<b>add' (#0), or another node of its region, is wrong on <b>fast");
     EXPECT_EQ(part<QLabel>("answer").textFormat(), Qt::PlainText);
     EXPECT_EQ(label("factSource"), "<b>net.py:2 in block");
     EXPECT_EQ(label("factKernel"), "<b>add_relu, which fuses 2 nodes");
@@ -191,12 +191,13 @@ TEST_F(ComparePageTest, ThePlotTheTableAndTheSelectionFollowEachOther) {
 }
 
 TEST_F(ComparePageTest, TheScaleIsLogarithmicWithLanesForZeroAndInfinity) {
-    open(loopTrace({1e-8, 1e-6, 1e-4, HUGE_VAL, NAN}));
+    open(loopTrace({1e-8, 1e-6, 1e-4, HUGE_VAL, NAN, 1e-45}));
     const auto y = [this](std::size_t index) { return plot().pointOf(index).y(); };
     EXPECT_NEAR(y(1) - y(2), y(2) - y(3), 1e-6);
     EXPECT_GT(y(0), y(1) + 10);
     EXPECT_LT(y(4), y(3) - 10);
     EXPECT_EQ(y(5), y(4));
+    EXPECT_EQ(y(6), y(0));
     for (std::size_t index = 0; index < 6; ++index) EXPECT_TRUE(plot().plotArea().contains(plot().pointOf(index)));
     QMouseEvent hover(QEvent::MouseMove, plot().pointOf(2), QPointF(), Qt::NoButton, {}, {});
     QApplication::sendEvent(&plot(), &hover);

@@ -17,7 +17,11 @@ constexpr double kReach = 14;  // How far to either side of the mouse a marker i
 constexpr double kFewestShown = 8;
 constexpr Verdict kBestFirst[] = {Verdict::Ok, Verdict::Inherited, Verdict::Unchecked, Verdict::Fault};
 
+/// Below any type's rounding. Beside an attention mask's -3e38 an error is about 1e-45, which would flatten the rest.
+constexpr double kNegligible = 1e-20;
+
 double exponentOf(double error) {
+    if (error < kNegligible) return -HUGE_VAL;
     return std::isnan(error) ? HUGE_VAL : std::log10(std::abs(error));
 }
 
@@ -97,8 +101,8 @@ QPointF ErrorPlot::pointOf(std::size_t judgement) const {
 
 std::vector<Tick> ErrorPlot::verticalTicks() const {
     const Scale map = scale();
-    std::vector<Tick> ticks = decadeTicks(map.decades, 18);
-    ticks.push_back({map.zero, tr("exact")});
+    std::vector<Tick> ticks = decadeTicks(map.decades, 13);
+    ticks.push_back({map.zero, tr("≈ 0")});
     if (anyInfinite_) ticks.push_back({map.infinity, tr("∞, NaN")});
     return ticks;
 }

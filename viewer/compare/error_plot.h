@@ -38,7 +38,7 @@ protected:
     void clickAt(const QPointF& point) override;
 
 private:
-    /// The errors are exponents of ten: minus infinity for zero, and infinity for NaN too.
+    /// The errors are exponents of ten: minus infinity for next to none, and infinity for NaN too.
     struct Sample {
         double local = 0;
         double accumulated = 0;

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/compare.h>
+#include <opscope/analysis/compare/judge.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -68,10 +69,7 @@ void addCulprit(Answer& answer, const Trace& trace, const Comparison& comparison
     };
     add("Source", printable(describeOrigin(graph, originOf(graph, answer.node))));
     const Judgement* fault = comparison.faults.empty() ? nullptr : &trace.judgements[comparison.faults.front()];
-    const auto kernel = std::find_if(trace.kernels.begin(), trace.kernels.end(), [&](const KernelEvent& event) {
-        return std::count(event.nodes.begin(), event.nodes.end(), answer.node) > 0;
-    });
-    if (kernel != trace.kernels.end()) {
+    if (const KernelEvent* kernel = culpritKernel(trace, comparison)) {
         const std::size_t fused = kernel->nodes.size();
         add("Kernel", printable(kernel->name) + (fused > 1 ? ", which fuses " + countOf(fused, "node") : ""));
     }
@@ -85,6 +83,10 @@ void addCulprit(Answer& answer, const Trace& trace, const Comparison& comparison
     if (fault->wrongElements > 0) add("Worst", worstText(*fault));
 }
 
+std::size_t countTolerated(const Trace& trace) {
+    return static_cast<std::size_t>(std::count_if(trace.judgements.begin(), trace.judgements.end(), usedTolerance));
+}
+
 std::string coverageOf(const Trace& trace, const Comparison& comparison, bool finished) {
     std::string text = countOf(comparison.checkedValues(), "value") + " checked";
     if (!comparison.faults.empty()) {
@@ -95,6 +97,12 @@ std::string coverageOf(const Trace& trace, const Comparison& comparison, bool fi
     text += finished ? countOf(comparison.unobserved.size(), "node") + " unobserved" : "the rest of the run unobserved";
     if (trace.run && !trace.run->fallbackNodes.empty()) {
         text += " · " + countOf(trace.run->fallbackNodes.size(), "node") + " ran on the reference";
+    }
+    if (const std::size_t tolerated = countTolerated(trace); tolerated > 0) {
+        text += " · a tolerance replaced the rounding bound of " + countOf(tolerated, "value");
+    }
+    if (trace.run && trace.run->precision != Precision::Float32) {
+        text += fmt::format(" · the bounds allow for {} arithmetic", toString(trace.run->precision));
     }
     return text;
 }
@@ -113,7 +121,8 @@ Answer answerOf(const Document& document) {
     Answer answer{.tone = Verdict::Fault, .coverage = coverageOf(trace, comparison, !brokeOff && !trace.cutShort)};
     if (!comparison.faults.empty()) {
         answer.node = comparison.culprit;
-        answer.title = (answer.node ? nodeTitle(graph, answer.node) : "A value") + " is wrong" + backend;
+        const std::string doubt = comparison.culpritRegion.size() > 1 ? ", or another node of its region," : "";
+        answer.title = (answer.node ? nodeTitle(graph, answer.node) : "A value") + doubt + " is wrong" + backend;
     } else if (brokeOff) {
         answer.node = document.finding.node;
         answer.title =
@@ -126,7 +135,8 @@ Answer answerOf(const Document& document) {
         answer.title = "No fault found" + backend + ", but not everything was checked";
     } else {
         answer.tone = Verdict::Ok;
-        answer.title = "Every value" + backend + " is within rounding of the reference";
+        answer.title = "Every value" + backend + " is within " +
+                       (countTolerated(trace) > 0 ? "tolerance" : "rounding") + " of the reference";
     }
     if (answer.node) addCulprit(answer, trace, comparison);
     if (brokeOff) answer.facts.emplace_back(comparison.faults.empty() ? "Cause" : "Run ended", document.finding.text);
