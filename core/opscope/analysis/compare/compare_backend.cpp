@@ -60,6 +60,12 @@ std::vector<ValueId> valuesToExpose(const Trace& trace) {
     return hiddenBehind(trace, results);
 }
 
+/// Whether a fault could hide behind this verdict: the bound of a long region is wide even where it passes.
+bool isLoose(const Judgement& judgement) {
+    const bool passedLoosely = judgement.verdict == Verdict::Ok && judgement.region.size() > kLongestKernel;
+    return judgement.instance.empty() && (judgement.verdict == Verdict::Unchecked || passedLoosely);
+}
+
 /// The accumulated errors of a run with no fault: what rounding alone does to each value.
 class Noise {
 public:
@@ -74,11 +80,10 @@ public:
 
     double of(ValueId value) const { return lookUp(errors_, value); }
 
-    /// Whether a value that its bound cannot judge is much further off than rounding took it in the clean run.
+    /// Whether a loosely judged value is much further off than rounding took it in the clean run.
     bool suspects(const Judgement& judgement) const {
         const double usual = std::max({of(judgement.value), lookUp(floors_, judgement.value), kLeastNoise});
-        return judgement.verdict == Verdict::Unchecked && judgement.instance.empty() &&
-               judgement.accumulatedError > kSuspiciousGrowth * usual;
+        return isLoose(judgement) && judgement.accumulatedError > kSuspiciousGrowth * usual;
     }
 
     bool suspects(const Trace& trace) const {
@@ -164,7 +169,7 @@ void accountForUntouched(BackendComparison& exposed, const Trace& untouched, con
     std::map<ValueId, double> suspects;
     const auto rank = [&](const Judgement& one) { return std::pair(noise.suspects(one), one.accumulatedError); };
     for (const Judgement& judgement : untouched.judgements) {
-        if (judgement.verdict != Verdict::Unchecked || !judgement.instance.empty()) continue;
+        if (!isLoose(judgement)) continue;
         if (worst == nullptr || rank(judgement) > rank(*worst)) worst = &judgement;
         if (noise.suspects(judgement)) suspects[judgement.value] = judgement.accumulatedError;
     }
@@ -179,7 +184,7 @@ void accountForUntouched(BackendComparison& exposed, const Trace& untouched, con
             fmt::format("with nothing exposed it is off by {:.2g}, which is unexplained", suspects[judgement.value]);
     }
     exposed.notes.push_back(fmt::format(
-        "in the untouched run, which no bound can judge, {} is off by {:.2g}, against {:.2g} here{}",
+        "in the untouched run, whose regions are too long to judge closely, {} is off by {:.2g}, against {:.2g} here{}",
         quote(labelOf(*untouched.graph, worst->value)), worst->accumulatedError, noise.of(worst->value),
         suspects.empty() ? ""
                          : "; bisection found no faulty region, so the difference is unexplained (rounding steps in a "
