@@ -6,6 +6,7 @@
 // their pairs no longer rest on correlation. A round costs one reference run; memory holds live values and samples.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -158,14 +159,55 @@ private:
         return ambiguous.empty();
     }
 
+    /// The results that the last run computed from the entry itself, whose likeness to it is no evidence.
+    std::set<ValueId> echoesOf(std::size_t entry) const {
+        std::set<ValueId> echoes;
+        std::vector<ValueId> pending;
+        if (const auto at = std::find(placed_.begin(), placed_.end(), entry); at != placed_.end())
+            pending.emplace_back(static_cast<std::uint32_t>(at - placed_.begin()));
+        while (!pending.empty()) {
+            const ValueId value = pending.back();
+            pending.pop_back();
+            for (const NodeId reader : graph_[value].consumers) {
+                for (const ValueId output : graph_[reader].outputs) {
+                    if (output && echoes.insert(output).second && placed_[output.index()] == kNone)
+                        pending.push_back(output);
+                }
+            }
+        }
+        return echoes;
+    }
+
+    /// A folded BatchNorm leaves no node, so its entry, a rescaling of the Conv's, takes the Conv's module.
+    void lendModules() {
+        for (const std::size_t conv : open_) {
+            const std::vector<ValueId>& exits = hints_[conv].exits;
+            const Shape& shape = saved(conv).shape();
+            // Any two points lie on a line, so a channel needs more.
+            if (exits.size() != 1 || !looksFolded(exits[0]) || borrowers_.contains(conv) || shape.size() < 2 ||
+                saved(conv).size() < 4 * static_cast<std::size_t>(shape[1]))
+                continue;
+            const Tensor tensor = saved(conv).load();
+            for (const std::size_t norm : open_) {
+                if (!hints_[norm].path.empty() || repeats_.contains(norm) || saved(norm).shape() != shape ||
+                    !isScaledByChannel(tensor, saved(norm).load(), close_))
+                    continue;
+                hints_[norm] = hints_[conv];
+                borrowers_.insert(norm);
+                break;
+            }
+        }
+    }
+
     /// The results that an entry could be, in execution order.
     std::vector<Candidate> candidatesOf(std::size_t entry, const std::vector<ValueId>& sameSize) {
         std::vector<Candidate> found;
         const std::vector<ValueId>& exits = hints_[entry].exits;
         const bool isReal = isFloat(saved(entry).type()) || matches_[entry].storedAs == ElementType::BFloat16;
+        const std::set<ValueId> echoes = echoesOf(entry);
         for (const ValueId value : sameSize) {
             const Result& result = results_[value.index()];
-            if (isFloat(result.type) != isReal) continue;
+            if (isFloat(result.type) != isReal || echoes.contains(value)) continue;
             Candidate best{entry, value};
             if (fits(saved(entry).shape(), result.shape)) best.likeness = likenessOf(sample(entry), result.first);
             if (fitsChannelsLast(saved(entry).shape(), result.shape)) {
@@ -229,7 +271,7 @@ private:
 
     /// Whether the entry is a Conv's output before the BatchNorm that the graph folds into it.
     bool isBeforeFolding(const Candidate& pair) const {
-        if (!looksFolded(pair.value)) return false;
+        if (!looksFolded(pair.value) || borrowers_.contains(pair.entry)) return false;
         const Provenance& provenance = graph_.provenance;
         const Scope& scope = provenance.scope(originOf(graph_, graph_[pair.value].producer).scope);
         const bool ownedByNorm = provenance.text(scope.kind).find("Norm") != std::string::npos;
@@ -247,7 +289,7 @@ private:
     }
 
     /// By value index: the least distance among the nearest paired values downstream.
-    std::vector<double> distancesDownstream(std::vector<double> own) {
+    std::vector<double> distancesDownstream(std::vector<double> own, bool wasPlaced) {
         for (const std::size_t i : named_) {
             const Result& result = results_[matches_[i].value.index()];
             own[matches_[i].value.index()] =
@@ -257,6 +299,8 @@ private:
         for (auto id = graph_.main().nodes.rbegin(); id != graph_.main().nodes.rend(); ++id) {
             for (const ValueId output : graph_[*id].outputs) {
                 if (!output || !isFloat(results_[output.index()].type)) continue;
+                // What follows an entry that was put in place says nothing of what precedes it.
+                if (wasPlaced && placed_[output.index()] != kNone && owner_[output.index()] == kNone) continue;
                 const double least = owner_[output.index()] != kNone ? own[output.index()] : after[output.index()];
                 forEachRead(graph_[*id], [&](ValueId in) { after[in.index()] = std::min(after[in.index()], least); });
             }
@@ -290,7 +334,10 @@ private:
 
     /// Returns whether another round could teach nothing.
     bool pairOpen() {
-        if (!ranOnce_ && !open_.empty()) findRepeats();
+        if (!ranOnce_ && !open_.empty()) {
+            findRepeats();
+            lendModules();
+        }
         const bool wasPlaced = std::exchange(ranOnce_, true);
         if (open_.empty()) return true;
         std::map<std::size_t, std::vector<ValueId>> bySize;
@@ -328,7 +375,7 @@ private:
             accept(pair);
             distances[pair.value.index()] = pair.likeness.distance;
         }
-        pairDiffering(differing, distancesDownstream(distances), wasPlaced);
+        pairDiffering(differing, distancesDownstream(distances, wasPlaced), wasPlaced);
         for (const auto& [entry, first] : repeats_) {
             if (matches_[entry].role == EntryRole::Result || matches_[first].rule == MatchRule::None) continue;
             matches_[entry].role = EntryRole::Repeat;
@@ -368,7 +415,8 @@ private:
 
     const Graph& graph_;
     const Dump& dump_;
-    const std::vector<ModuleHint>& hints_;
+    std::vector<ModuleHint> hints_;
+    std::set<std::size_t> borrowers_;  // Entries whose hint is that of the Conv they were folded into.
     std::vector<EntryMatch>& matches_;
     double close_;                     // The distance up to which an entry and a result agree.
     std::vector<Result> results_;      // By value index.
