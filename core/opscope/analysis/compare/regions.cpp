@@ -180,10 +180,11 @@ std::vector<ValueId> cutValues(const Trace& trace, const std::vector<NodeId>& re
 
 std::string describeInstance(const Graph& graph, const Instance& instance) {
     std::string text;
-    for (auto step = instance.rbegin(); step != instance.rend(); ++step) {
+    for (std::size_t depth = instance.size(); depth-- > 0;) {
+        const InstanceStep& step = instance[depth];
         if (!text.empty()) text += ", in ";
-        if (iterates(graph, graph[step->node])) text += fmt::format("iteration {} of ", step->iteration);
-        text += nodeTitle(graph, step->node);
+        if (iterates(graph, graph[step.node])) text += fmt::format("iteration {} of ", step.iteration);
+        text += nodeTitle(graph, step.node);
     }
     return text;
 }

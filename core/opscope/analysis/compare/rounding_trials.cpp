@@ -213,9 +213,9 @@ RoundingTrials::RoundingTrials(const Graph& graph, const Observations& observed,
                 inLongRegion_[id.index()] = true;
         }
     }
-    for (auto id = order.rbegin(); id != order.rend(); ++id) {
-        if (!inLongRegion_[id->index()]) continue;
-        forEachHiddenProducer(*id, [&](std::size_t producer) { inLongRegion_[producer] = true; });
+    for (std::size_t step = order.size(); step-- > 0;) {
+        if (!inLongRegion_[order[step].index()]) continue;
+        forEachHiddenProducer(order[step], [&](std::size_t producer) { inLongRegion_[producer] = true; });
         for (std::vector<Datum>& values : values_) values.resize(graph.values.size());
     }
 }
