@@ -296,13 +296,14 @@ private:
                 likenessOf(sample(i), matches_[i].channelsLast ? result.last : result.first).distance;
         }
         std::vector<double> after(own.size(), Likeness().distance);
-        for (auto id = graph_.main().nodes.rbegin(); id != graph_.main().nodes.rend(); ++id) {
-            for (const ValueId output : graph_[*id].outputs) {
+        for (std::size_t step = graph_.main().nodes.size(); step-- > 0;) {
+            const Node& node = graph_[graph_.main().nodes[step]];
+            for (const ValueId output : node.outputs) {
                 if (!output || !isFloat(results_[output.index()].type)) continue;
                 // What follows an entry that was put in place says nothing of what precedes it.
                 if (wasPlaced && placed_[output.index()] != kNone && owner_[output.index()] == kNone) continue;
                 const double least = owner_[output.index()] != kNone ? own[output.index()] : after[output.index()];
-                forEachRead(graph_[*id], [&](ValueId in) { after[in.index()] = std::min(after[in.index()], least); });
+                forEachRead(node, [&](ValueId in) { after[in.index()] = std::min(after[in.index()], least); });
             }
         }
         return after;
