@@ -140,9 +140,7 @@ TEST_F(Dumped, ValueMatchingStillFindsAFault) {
                            {"noise", randomTensor({1, 3, 4, 5}, 9)}}),
                   error == 0 ? "none" : "Mul");
         EXPECT_EQ(valueOf(0), "/c/out");
-        if (error == 0) {
-            EXPECT_EQ(valueOf(1), "/b/out");
-        }
+        EXPECT_EQ(valueOf(1), "/b/out");
         EXPECT_EQ(entry(3).role, EntryRole::Repeat);
         EXPECT_EQ(entry(4).role, EntryRole::Unmatched);
     }

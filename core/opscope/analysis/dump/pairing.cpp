@@ -333,6 +333,20 @@ private:
         return size >= kFewestCorrelated && best.likeness.correlation > (size < 64 ? 0.9 : 0.5) ? best : Candidate();
     }
 
+    /// Neighbouring results look alike, so downstream of a fault two entries may choose the same one. This gives the
+    /// loser a free result that it resembles nearly as much, or else its first choice again.
+    Candidate runnerUp(const Candidate& first) {
+        std::vector<ValueId> free;
+        for (std::size_t index = 0; index < results_.size(); ++index) {
+            const bool sameSize = elementCount(results_[index].shape) == saved(first.entry).size();
+            if (owner_[index] == kNone && graph_.values[index].producer && sameSize) free.emplace_back(index);
+        }
+        const Candidate next = likeliest(candidatesOf(first.entry, free));
+        const bool asGood = next.value && next.byModule == first.byModule &&
+                            next.likeness.correlation > first.likeness.correlation - 0.05;
+        return asGood ? next : first;
+    }
+
     /// Returns whether another round could teach nothing.
     bool pairOpen() {
         if (!ranOnce_ && !open_.empty()) {
@@ -390,7 +404,9 @@ private:
         std::stable_sort(differing.begin(), differing.end(), [](const Candidate& a, const Candidate& b) {
             return std::pair(a.byModule, a.likeness.correlation) > std::pair(b.byModule, b.likeness.correlation);
         });
-        for (const Candidate& pair : differing) {
+        std::set<ValueId> taken;
+        for (const Candidate& first : differing) {
+            const Candidate pair = taken.contains(first.value) ? runnerUp(first) : first;
             EntryMatch& match = matches_[pair.entry];
             const std::size_t at = pair.value.index();
             const std::string value = quote(labelOf(graph_, pair.value));
@@ -410,6 +426,7 @@ private:
                                 pair.likeness.distance, pair.likeness.correlation);
             } else {
                 accept(pair);
+                taken.insert(pair.value);
             }
         }
     }
