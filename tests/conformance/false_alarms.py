@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 LEVELS = ("none", "basic", "extended", "all")
+NO_SATURATION = "session.x64quantprecision=1"  # Avoids a true fault: see docs/known-faults.md.
 
 
 def configurations(program):
@@ -18,7 +19,8 @@ def configurations(program):
     found = {"onednn": ["--backend", "onednn"]}
     if any(backend["name"] == "onnxruntime" and backend["available"] for backend in listed["backends"]):
         for level in LEVELS:
-            found[f"ort {level}"] = ["--backend", "onnxruntime", "--backend-option", f"optimisation={level}"]
+            options = [f"optimisation={level}", NO_SATURATION]
+            found[f"ort {level}"] = ["--backend", "onnxruntime", "--backend-option", *options]
     else:
         print("Skipped ONNX Runtime: its backend is not installed.")
     return found

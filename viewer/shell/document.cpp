@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/compare.h>
+#include <opscope/analysis/compare/judge.h>
 #include <opscope/base/parallel.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -43,8 +44,10 @@ Finding comparison(const Graph& graph, const Trace& trace) {
                 .tone = Verdict::Fault,
                 .node = node};
     }
+    const bool tolerated = std::any_of(trace.judgements.begin(), trace.judgements.end(), usedTolerance);
     Finding finding{.headline = (summary.checkedValues() == 0 ? "Nothing checked" : "No fault") + backend,
-                    .text = countOf(summary.checkedValues(), "value") + " within rounding of the reference",
+                    .text = countOf(summary.checkedValues(), "value") + " within " +
+                            (tolerated ? "tolerance" : "rounding") + " of the reference",
                     .tone = summary.unchecked == 0 && summary.unobserved.empty() ? Verdict::Ok : Verdict::Unchecked};
     if (summary.unchecked > 0) finding.text += fmt::format("; {} could not be checked", withCommas(summary.unchecked));
     if (!summary.unobserved.empty()) finding.text += "; " + countOf(summary.unobserved.size(), "node") + " unobserved";

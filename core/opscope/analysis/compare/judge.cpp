@@ -53,7 +53,7 @@ struct Sizes {
     double largest = 0;  ///< Of the finite elements.
     double typical = 0;  ///< Their root mean square, without the huge ones that stand for minus infinity in a mask.
 
-    double relativeDifference() const { return largest > 0 ? furthest / largest : furthest; }
+    double relativeDifference() const { return std::abs(largest > 0 ? furthest / largest : furthest); }
 };
 
 /// Nearly all that is compared is float32 of moderate size, for which this is several times faster.
