@@ -111,5 +111,49 @@ TEST_F(ReproTest, KeepsTheWrongValuesOfADumpUnlessTheyAreRedacted) {
     EXPECT_THROW(readFile(out + "/actual.npz"), Error);
 }
 
+/// A Loop of three trips that doubles x: {1} becomes 2, 4 and 8. The trace says that the last trip gave 9.
+Trace loopTrace(bool withOperands) {
+    Graph graph;
+    const auto number = [](double value) { return Tensor::filled(ElementType::Float32, {1}, value); };
+    const ValueId x = graph.addInput(Graph::kMain, "x", typeOf(number(0)));
+    const ValueId trips = graph.addWeight(Graph::kMain, "trips", Tensor::filled(ElementType::Int64, {}, 3));
+    const ValueId two = graph.addWeight(Graph::kMain, "two", number(2));
+    const ValueId y = graph.addValue(Graph::kMain, "y");
+    const BlockId body = graph.addBlock("body");
+    graph.addInput(body, "trip", Type::fixed(ElementType::Int64, {}));
+    const ValueId going = graph.addInput(body, "going", Type::fixed(ElementType::Bool, {}));
+    const ValueId carried = graph.addInput(body, "carried", typeOf(number(0)));
+    const ValueId doubled = graph.addValue(body, "doubled");
+    const NodeId mul = graph.addNode({.op = "Mul", .inputs = {carried, two}, .outputs = {doubled}, .block = body});
+    graph[body].outputs = {going, doubled};
+    const NodeId loop =
+        graph.addNode({.op = "Loop", .inputs = {trips, {}, x}, .outputs = {y}, .attributes = {{"body", body}}});
+    graph.main().outputs = {y};
+    graph.seal();
+
+    Trace trace{std::make_shared<const Graph>(std::move(graph))};
+    const auto observe = [&](ValueId value, const Instance& instance, Producer producer, double element) {
+        trace.values.push_back({value, instance, producer, ElementType::Float32, {1}, {}, number(element)});
+    };
+    observe(x, {}, Producer::Input, 1);
+    for (int trip = 0; withOperands && trip < 3; ++trip)
+        observe(carried, {{loop, trip}}, Producer::Reference, 1 << trip);
+    observe(doubled, {{loop, 2}}, Producer::Backend, 9);
+    observe(y, {}, Producer::Backend, 9);
+    trace.judgements.push_back({doubled, {{loop, 2}}, Verdict::Fault, {mul}});
+    return trace;
+}
+
+TEST_F(ReproTest, TakesANodeInABodyWithItsTripsOperandsOrElseTheWholeLoop) {
+    for (const bool withOperands : {true, false}) {
+        const Trace trace = loopTrace(withOperands);
+        const Repro repro = writeRepro(trace, summariseComparison(trace), {.folder = out});
+        EXPECT_EQ((*trace.graph)[repro.nodes.at(0)].op, withOperands ? "Mul" : "Loop");
+        EXPECT_EQ(stored("input_0.pb").get(0), withOperands ? 4 : 1);
+        EXPECT_EQ(stored("output_0.pb").get(0), 8);
+        EXPECT_EQ(repro.check, ReproCheck::StillFails) << repro.note;
+    }
+}
+
 }  // namespace
 }  // namespace opscope::test
