@@ -24,7 +24,10 @@ Palette::Palette(bool isDark)
       bad(dark ? 0xff6470 : 0xd62c3b),
       warning(dark ? 0xf0b040 : 0xb86e00),
       doubt(dark ? 0xb394ff : 0x7d52d9),
-      neutral(dark ? 0x7a8497 : 0x8a93a5) {}
+      neutral(dark ? 0x7a8497 : 0x8a93a5),
+      added(good),
+      removed(bad),
+      changed(warning) {}
 
 Colour Palette::colourOf(OpCategory category) const {
     switch (category) {

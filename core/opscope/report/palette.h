@@ -20,6 +20,7 @@ struct Palette {
     Colour panel, canvas, card, border;
     Colour text, muted, accent, edge;
     Colour good, bad, warning, doubt, neutral;
+    Colour added, removed, changed;  ///< In a diff.
 
     Colour colourOf(OpCategory category) const;
     Colour colourOf(std::optional<Verdict> verdict) const;  ///< No verdict means "not judged".
