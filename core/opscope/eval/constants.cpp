@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/function_ref.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/constants.h>
@@ -33,7 +34,8 @@ InputFacts checkedInputs(const Graph& graph, const Feeds& feeds) {
     return facts;
 }
 
-bool canFold(const Graph& graph, const Node& node, const std::vector<Fact>& facts) {
+bool canFold(const Graph& graph, const Node& node, const std::vector<Fact>& facts,
+             FunctionRef<bool(ValueId)> isConstant) {
     const OpDef* op = OpRegistry::global().find(node);
     if (op == nullptr || op->random || op->category == OpCategory::ControlFlow ||
         graph.calledFunction(node) != nullptr) {
@@ -43,7 +45,7 @@ bool canFold(const Graph& graph, const Node& node, const std::vector<Fact>& fact
         if (!node.inputs[position]) continue;
         const Fact& operand = facts[node.inputs[position].index()];
         const bool typeSuffices = op->typeOnly.contains(position) && operand.type.fixedShape();
-        if (!operand.constant && !typeSuffices) return false;
+        if (!isConstant(node.inputs[position]) && !typeSuffices) return false;
     }
     return std::all_of(node.outputs.begin(), node.outputs.end(),
                        [&](ValueId output) { return !output || facts[output.index()].type.isTensor(); });
@@ -97,7 +99,8 @@ FoldedGraph foldConstants(const Graph& graph, const Feeds& feeds, Progress* prog
                 throw Error(atNode(error.diagnostic(), graph, order[step]));
             }
         }
-        if (canFold(graph, node, facts)) {
+        if (canFold(graph, node, facts,
+                    [&](ValueId value) { return static_cast<bool>(facts[value.index()].constant); })) {
             stale = fold(graph, order[step], facts, scratch) || stale;
             result.folded.push_back(order[step]);
             continue;
@@ -108,6 +111,20 @@ FoldedGraph foldConstants(const Graph& graph, const Feeds& feeds, Progress* prog
         }
     }
     return result;
+}
+
+std::vector<NodeId> nodesLeftAfterFolding(const Graph& graph, const GraphTypes& types) {
+    std::vector<bool> folded(graph.nodes.size());
+    const auto isConstant = [&](ValueId value) {
+        const NodeId producer = graph[value].producer;
+        return producer ? folded[producer.index()] : static_cast<bool>(types.facts[value.index()].constant);
+    };
+    std::vector<NodeId> remaining;
+    for (const NodeId node : graph.main().nodes) {
+        folded[node.index()] = canFold(graph, graph[node], types.facts, isConstant);
+        if (!folded[node.index()]) remaining.push_back(node);
+    }
+    return remaining;
 }
 
 }  // namespace opscope

@@ -19,4 +19,7 @@ struct FoldedGraph {
 /// Throws if a feed does not fit, or if a node of the main block rejects its operands.
 FoldedGraph foldConstants(const Graph& graph, const Feeds& feeds, Progress* progress = nullptr);
 
+/// The main block's nodes that foldConstants() would leave, found from types alone.
+std::vector<NodeId> nodesLeftAfterFolding(const Graph& graph, const GraphTypes& types);
+
 }  // namespace opscope
