@@ -125,6 +125,14 @@ Sheet sheetOf(const Drawing& drawing, const Palette& palette, Progress* progress
 
 }  // namespace
 
+std::vector<std::string> tooltipLines(const std::vector<std::string>& lines) {
+    std::vector<std::string> kept;
+    for (const std::string& line : lines) {
+        if (!line.empty()) kept.push_back(elided(line, kTooltipCells));
+    }
+    return kept;
+}
+
 std::optional<std::size_t> parseDepth(std::string_view text) {
     if (text.empty()) return {};
     std::size_t depth = 0;
@@ -232,31 +240,34 @@ Colour Drawing::colourOf(const Box& box, const Palette& palette) const {
     return box.node ? palette.colourOf(box.category) : palette.muted;
 }
 
+std::vector<std::string> tooltipOf(const Graph& graph, const GraphTypes& types, ValueId value) {
+    return tooltipLines({labelOf(graph, value), toString(types[value])});
+}
+
+std::vector<std::string> tooltipOf(const Graph& graph, NodeId id) {
+    const Node& node = graph[id];
+    const Origin origin = originOf(graph, id);
+    return tooltipLines(
+        {fmt::format("{}{} (#{})", qualifiedOp(node), node.name.empty() ? "" : " " + quote(node.name), id.index()),
+         graph.provenance.scopePath(origin.scope), describeOrigin(graph, origin),
+         origin.userFrame != 0 ? std::string(trim(graph.provenance.location(origin.userFrame).text)) : ""});
+}
+
 std::vector<std::string> Drawing::describe(ValueId value) const {
-    return {elided(labelOf(*whole, value), kTooltipCells), elided(toString(types[value]), kTooltipCells)};
+    return tooltipOf(*whole, types, value);
 }
 
 std::vector<std::string> Drawing::describe(const Box& box) const {
     if (!box.node && !box.group) return box.value ? describe(box.value) : std::vector<std::string>();
     std::vector<std::string> lines;
-    const auto add = [&](std::string_view line) {
-        if (!line.empty()) lines.push_back(elided(line, kTooltipCells));
-    };
     if (box.node) {
-        const NodeId id = originals[box.node.index()];
-        const Node& node = (*whole)[id];
-        const Origin origin = originOf(*whole, id);
-        add(fmt::format("{}{} (#{})", qualifiedOp(node), node.name.empty() ? "" : " " + quote(node.name), id.index()));
-        add(whole->provenance.scopePath(origin.scope));
-        add(describeOrigin(*whole, origin));
-        if (origin.userFrame != 0) add(trim(whole->provenance.location(origin.userFrame).text));
+        lines = tooltipOf(*whole, originals[box.node.index()]);
     } else {
         const Group& group = hierarchy[box.group];
-        add(group.kind == GroupKind::Scope ? whole->provenance.scopePath(group.scope) : group.name);
-        add(group.detail);
-        add(countOf(group.nodeCount, "node"));
+        lines = tooltipLines({group.kind == GroupKind::Scope ? whole->provenance.scopePath(group.scope) : group.name,
+                              group.detail, countOf(group.nodeCount, "node")});
     }
-    if (compared) add(nameOf(verdictOf(box)));
+    if (compared) lines.push_back(nameOf(verdictOf(box)));
     return lines;
 }
 

@@ -27,6 +27,13 @@ struct DrawingOptions {
 /// The value of --depth; none for empty text. Throws unless it is a whole number.
 std::optional<std::size_t> parseDepth(std::string_view text);
 
+/// The lines that are not empty, made printable and short enough for a tooltip.
+std::vector<std::string> tooltipLines(const std::vector<std::string>& lines);
+
+/// What a node is, with its id and its source line, or a value's name and type.
+std::vector<std::string> tooltipOf(const Graph& graph, NodeId id);
+std::vector<std::string> tooltipOf(const Graph& graph, const GraphTypes& types, ValueId value);
+
 /// What every picture format draws: a graph or a part of one, with its groups opened.
 struct Drawing {
     std::shared_ptr<const Graph> whole;
