@@ -82,12 +82,7 @@ bool isImplied(const Graph& graph, const Node& node, const NamedAttribute& attri
 void countAxesFromFront(const Node& node, const GraphTypes& types, NamedAttribute& attribute) {
     const bool single = attribute.name == "axis" && attribute.value.kind() == AttributeKind::Int;
     if (!single && (attribute.name != "axes" || attribute.value.kind() != AttributeKind::Ints)) return;
-    Ints axes = single ? Ints{attribute.value.asInt()} : attribute.value.asInts();
-    const std::optional<std::int64_t> rank = rankForAxes(node, types, axes.size());
-    if (!rank) return;
-    for (std::int64_t& axis : axes) {
-        if (axis < 0 && axis >= -*rank) axis += *rank;
-    }
+    Ints axes = axesFromFront(node, types, single ? Ints{attribute.value.asInt()} : attribute.value.asInts());
     attribute.value = single ? Attribute(axes.front()) : Attribute(std::move(axes));
 }
 
@@ -228,14 +223,17 @@ std::uint64_t hashAttributes(const Graph& graph, const Node& node, const GraphTy
     return hashFields(canonicalList(graph, node, types));
 }
 
-std::optional<std::int64_t> rankForAxes(const Node& node, const GraphTypes& types, std::size_t axisCount) {
+Ints axesFromFront(const Node& node, const GraphTypes& types, Ints axes) {
     // DFT's negative axes skip the axis of complex parts in some versions.
-    if (!node.domain.empty() || node.op == "DFT" || node.inputs.empty() || !node.inputs[0]) return std::nullopt;
+    if (!node.domain.empty() || node.op == "DFT" || node.inputs.empty() || !node.inputs[0]) return axes;
     const Type& type = types[node.inputs[0]];
-    if (!type.isTensor() || !type.dims) return std::nullopt;
-    const std::int64_t rank = std::ssize(*type.dims);
-    if (!isOneOf(node.op, {"Unsqueeze", "OneHot"})) return rank;
-    return rank + static_cast<std::int64_t>(axisCount);
+    if (!type.isTensor() || !type.dims) return axes;
+    const std::int64_t rank =
+        std::ssize(*type.dims) + (isOneOf(node.op, {"Unsqueeze", "OneHot"}) ? std::ssize(axes) : 0);
+    for (std::int64_t& axis : axes) {
+        if (axis < 0 && axis >= -rank) axis += rank;
+    }
+    return axes;
 }
 
 bool isCommutative(const Node& node) {

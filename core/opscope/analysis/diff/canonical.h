@@ -54,8 +54,8 @@ std::uint64_t hashAttribute(const Attribute& attribute);
 /// The hash of canonicalAttributes(). It does not cover the op.
 std::uint64_t hashAttributes(const Graph& graph, const Node& node, const GraphTypes* types = nullptr);
 
-/// The rank that a negative axis of `node` counts back from, if it is known. `axisCount` is how many it lists.
-std::optional<std::int64_t> rankForAxes(const Node& node, const GraphTypes& types, std::size_t axisCount);
+/// `axes` of `node`, with the negative ones counted from the front if the rank is known.
+Ints axesFromFront(const Node& node, const GraphTypes& types, Ints axes);
 
 /// Whether the order of the node's operands has no meaning.
 bool isCommutative(const Node& node);
