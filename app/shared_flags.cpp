@@ -41,17 +41,22 @@ WeightStorage WeightFlag::storage() const {
     return kept == "full" ? WeightStorage::Full : WeightStorage::Hashes;
 }
 
+void declareInputFlags(Arguments& arguments, InputOptions& inputs, std::uint64_t& seed, std::string& savedInputs,
+                       int& threads) {
+    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs.files,
+                   "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
+    arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs.shapes, "The shape of an input to generate");
+    arguments.list("--dim", "NAME=SIZE", '=', inputs.dims, "The size of a named dimension");
+    arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs.valueRanges, "The range of generated inputs");
+    arguments.number("--seed", seed, "Seeds generated inputs and random ops (default: 0)");
+    arguments.text("--save-inputs", "F.npz", savedInputs, "Keep the inputs");
+    arguments.count("--threads", threads, 1024, "Default: the cores available");
+}
+
 void RunFlags::declare(Arguments& arguments) {
     arguments.text("--backend", "NAME", backend_, "A name from `opscope backends`, or a plugin's path");
     arguments.list("--backend-option", "KEY=VALUE", '=', backendOptions_, "An option for the backend");
-    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs_.files,
-                   "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
-    arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs_.shapes, "The shape of an input to generate");
-    arguments.list("--dim", "NAME=SIZE", '=', inputs_.dims, "The size of a named dimension");
-    arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs_.valueRanges, "The range of generated inputs");
-    arguments.number("--seed", seed_, "Seeds generated inputs and random ops (default: 0)");
-    arguments.text("--save-inputs", "F.npz", savedInputs_, "Keep the inputs");
-    arguments.count("--threads", threads_, 1024, "Default: the cores available");
+    declareInputFlags(arguments, inputs_, seed_, savedInputs_, threads_);
     arguments.seconds("--timeout", timeout_, "Stop a backend that makes no progress for this long");
     arguments.text("--trace", "F.opscope", tracePath_, "Keep the run as a trace, for `opscope view`");
     weights_.declare(arguments);
@@ -94,17 +99,22 @@ Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& othe
 }
 
 void RunFlags::announce(const Model& model, const PreparedInputs& prepared) const {
+    announceInputs(model, prepared, inputs().seed, savedInputs_);
+}
+
+void announceInputs(const Model& model, const PreparedInputs& prepared, std::uint64_t seed,
+                    const std::string& savedInputs) {
     printWarnings(prepared.warnings);
     std::vector<std::string> generated;
     for (const ValueId input : prepared.generated) generated.push_back(labelOf(*model.graph, input));
-    if (!generated.empty()) printNote(fmt::format("generated {} with seed {}", listOf(generated), inputs().seed));
+    if (!generated.empty()) printNote(fmt::format("generated {} with seed {}", listOf(generated), seed));
     for (const std::string& note : prepared.notes) printNote(note);
-    if (!savedInputs_.empty()) {
+    if (!savedInputs.empty()) {
         std::vector<NamedTensor> tensors;
         for (const auto& [value, datum] : prepared.feeds) {
             if (datum.tensor) tensors.push_back({labelOf(*model.graph, value), datum.tensor});
         }
-        writeNpz(savedInputs_, tensors);
+        writeNpz(savedInputs, tensors);
     }
 }
 

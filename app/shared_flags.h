@@ -32,6 +32,14 @@ struct WeightFlag {
     WeightStorage storage() const;
 };
 
+/// The flags that say where inputs come from, and --threads.
+void declareInputFlags(Arguments& arguments, InputOptions& inputs, std::uint64_t& seed, std::string& savedInputs,
+                       int& threads);
+
+/// Says what was chosen for the user, and writes the inputs to `savedInputs` unless that is empty.
+void announceInputs(const Model& model, const PreparedInputs& prepared, std::uint64_t seed,
+                    const std::string& savedInputs);
+
 /// The flags of the commands that run a graph, and the steps that those commands share.
 class RunFlags {
 public:

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opscope/analysis/diff/damage.h>
+#include <opscope/analysis/diff/damage_study.h>
+#include <opscope/base/progress.h>
+#include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
+
+namespace opscope {
+namespace {
+
+/// The tensors that a trace holds of its main block.
+class Recorded {
+public:
+    Recorded(const Trace& trace, DiffSide& side, const char* name)
+        : side_(side), name_(name), tensors_(trace.graph->values.size()) {
+        for (const ObservedValue& value : trace.values) {
+            if (!value.instance.empty()) continue;
+            if (value.data && !value.data.whyUnavailable()) {
+                tensors_[value.value.index()] = value.data;
+                side.observe(value.value, value.data.load());
+            }
+        }
+    }
+
+    Datum stored(ValueId value) const {
+        const LazyTensor& tensor = tensors_[value.index()] ? tensors_[value.index()] : side_.graph[value].weight;
+        if (!tensor) {
+            fail(fmt::format("trace {} does not hold the elements of {}", name_, quote(labelOf(side_.graph, value))),
+                 "record a run that finishes with --values all, or give --inputs or --seed to run both graphs anew");
+        }
+        return tensor.load();
+    }
+
+    Datum real(ValueId value) const { return side_.decoded(value, stored(value)); }
+
+    Feeds feeds() const {
+        Feeds feeds;
+        for (const ValueId input : side_.graph.main().inputs) {
+            if (tensors_[input.index()] || !side_.graph[input].weight) feeds.emplace_back(input, stored(input));
+        }
+        return feeds;
+    }
+
+private:
+    const DiffSide& side_;
+    const char* name_;
+    std::vector<LazyTensor> tensors_;
+};
+
+void requireSameInputs(const DamageStudy& study, const Recorded& a, const Recorded& b) {
+    for (const auto& [inA, inB] : study.inputs) {
+        if (!inA || !inB) continue;
+        const Datum x = a.stored(inA);
+        const Datum y = b.stored(inB);
+        Discrepancy difference;
+        difference.add(x, y);
+        const bool sameType = x.tensor.type() == y.tensor.type();
+        if (difference.relative() > (sameType ? 0 : unitRoundoff(x.tensor.type()) + unitRoundoff(y.tensor.type()))) {
+            fail(fmt::format("the traces were recorded with different values of input {}",
+                             quote(labelOf(study.a.graph, inA))),
+                 "record both with the same --inputs, or give --inputs or --seed to run both graphs anew");
+        }
+    }
+}
+
+bool canRun(const Graph& graph) try {
+    requireRunnable(graph);
+    return true;
+} catch (const Error&) {
+    return false;
+}
+
+/// B's value less the error that it inherited, which is what A's nodes make of the two traces' earlier values.
+/// A fault of either backend stays in it, and what both share does not.
+Datum withoutInherited(const Datum& a, const Datum& b, const Datum& fromA, const Datum& fromB) {
+    const Shape& shape = a.tensor.shape();
+    for (const Datum* datum : {&a, &b, &fromA, &fromB}) {
+        if (!isFloat(datum->tensor.type()) || datum->tensor.shape() != shape) {
+            Discrepancy unexplained;
+            unexplained.add(fromB, b);
+            return unexplained.relative() == 0 ? a : b;
+        }
+    }
+    std::vector<double> result = b.tensor.toDoubles();
+    const std::vector<double> own = a.tensor.toDoubles();
+    const std::vector<double> clean = fromA.tensor.toDoubles();
+    const std::vector<double> hurt = fromB.tensor.toDoubles();
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        const double inherited = hurt[i] - clean[i];
+        result[i] = std::isfinite(inherited) ? result[i] - inherited : own[i];
+    }
+    return Tensor::fromDoubles(ElementType::Float64, shape, result);
+}
+
+DamagePass measureRecorded(const DamageStudy& study, const Recorded& a, const Recorded& b, bool evaluate) {
+    DamagePass pass = study.newPass();
+    for (std::size_t i = 0; i < study.outputs.size(); ++i) {
+        const auto [inA, inB] = study.outputs[i];
+        if (inA && inB) pass.outputs[i].add(a.real(inA), b.real(inB));
+    }
+    std::multimap<std::size_t, std::size_t> byStep;
+    for (std::size_t i = 0; i < study.layers.size(); ++i)
+        byStep.emplace(study.a.readyAfter(study.layers[i].layer.valueA), i);
+    SteppedRun fromA(study.a.graph, evaluate ? a.feeds() : Feeds(), study.running());
+    SteppedRun fromB = fromA;
+    for (const auto& [step, index] : byStep) {
+        advance(study.running().progress, "comparing values", step, study.a.graph.main().nodes.size());
+        const ValueId value = study.layers[index].layer.valueA;
+        const Datum x = a.real(value);
+        const Datum y = b.real(study.layers[index].layer.valueB);
+        Datum local;
+        if (evaluate) {
+            while (fromA.done() < step) {
+                fromA.step();
+                fromB.step();
+            }
+            local = withoutInherited(x, y, study.a.decoded(value, fromA.value(value)),
+                                     study.a.decoded(value, fromB.value(value)));
+            fromA.replace(value, study.a.encoded(value, x, fromA.value(value)));
+            fromB.replace(value, study.a.encoded(value, y, fromB.value(value)));
+        }
+        study.record(pass, index, x, y, local);
+    }
+    return pass;
+}
+
+/// Milliseconds for each layer, and last for all kernels together: medians over the timed passes, if there are any.
+std::vector<double> timesOf(const Trace& trace, const std::vector<PairedLayer>& layers,
+                            std::vector<NodeId> Layer::* region) {
+    std::vector<std::size_t> layerOf(trace.graph->nodes.size(), layers.size());
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        for (const NodeId node : layers[i].layer.*region) layerOf[node.index()] = std::min(layerOf[node.index()], i);
+    }
+    std::map<std::uint32_t, std::vector<double>> passes;
+    for (const KernelEvent& kernel : trace.kernels) {
+        if (!kernel.instance.empty()) continue;  // Its time is part of its owner's.
+        std::vector<double>& pass = passes[kernel.pass];
+        pass.resize(layers.size() + 1);
+        const double ms = static_cast<double>(kernel.durationNs) / 1e6;
+        pass.back() += ms;
+        std::size_t layer = layers.size();
+        for (const NodeId node : kernel.nodes) layer = std::min(layer, layerOf[node.index()]);
+        if (layer < layers.size()) pass[layer] += ms;
+    }
+    if (passes.size() > 1) passes.erase(0);
+    std::vector<double> medians;
+    for (std::size_t i = 0; !passes.empty() && i <= layers.size(); ++i) {
+        std::vector<double> times;
+        times.reserve(passes.size());
+        for (const auto& pass : passes) times.push_back(pass.second[i]);
+        std::sort(times.begin(), times.end());
+        medians.push_back((times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2);
+    }
+    return medians;
+}
+
+std::optional<DamageTimes> compareTimes(const Trace& a, const Trace& b, const std::vector<PairedLayer>& layers) {
+    const std::vector<double> inA = timesOf(a, layers, &Layer::regionA);
+    const std::vector<double> inB = timesOf(b, layers, &Layer::regionB);
+    if (inA.empty() || inB.empty()) return std::nullopt;
+    DamageTimes times{inA.back(), inB.back(), {}};
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        if (inA[i] > 0 || inB[i] > 0) times.layers.push_back({layers[i].layer, inA[i], inB[i]});
+    }
+    std::stable_sort(times.layers.begin(), times.layers.end(), [](const LayerTime& x, const LayerTime& y) {
+        return std::abs(x.msB - x.msA) > std::abs(y.msB - y.msA);
+    });
+    return times;
+}
+
+}  // namespace
+
+DamageReport measureDamage(const Trace& a, const Trace& b, const GraphDiff& diff, const DamageOptions& options) {
+    DamageStudy study(*a.graph, *b.graph, diff, options);
+    const Recorded recordedA(a, study.a, "A");
+    const Recorded recordedB(b, study.b, "B");
+    requireSameInputs(study, recordedA, recordedB);
+    const bool evaluate = canRun(*a.graph);
+    DamagePass pass = study.pairUp([&] { return measureRecorded(study, recordedA, recordedB, evaluate); });
+    if (evaluate) study.followToOutputs(pass, recordedA.feeds());
+    study.add(pass);
+    DamageReport report = study.report();
+    report.times = compareTimes(a, b, study.layers);
+    if (!evaluate) {
+        report.notes.emplace_back(
+            "A cannot be run (it lacks weights or ops), so the error added is estimated from the growth of the "
+            "accumulated error");
+    }
+    return report;
+}
+
+}  // namespace opscope

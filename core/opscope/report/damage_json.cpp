@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
+#include <opscope/report/damage_json.h>
+#include <opscope/report/json_parts.h>
+
+namespace opscope {
+namespace {
+
+using json::Json;
+
+constexpr std::size_t kMostRows = 10;
+
+Json numberOrNull(const std::optional<double>& value) {
+    return value ? json::number(*value) : Json();
+}
+
+Json nameOrNull(const Graph& graph, ValueId value) {
+    return value ? Json(labelOf(graph, value)) : Json();
+}
+
+Json discrepancyJson(const Discrepancy& error) {
+    return {{"relative", json::number(error.relative())},
+            {"sqnr_db", json::number(error.sqnrDb())},
+            {"cosine", json::number(error.cosine())},
+            {"largest", json::number(error.largest())},
+            {"note", error.note()}};
+}
+
+Json layerJson(const Graph& a, const Graph& b, const Layer& layer) {
+    return {{"a", json::nodeJson(a, layer.a)},
+            {"b", json::nodeJson(b, layer.b)},
+            {"value_a", labelOf(a, layer.valueA)},
+            {"value_b", labelOf(b, layer.valueB)},
+            {"region_a", json::nodesJson(a, layer.regionA)},
+            {"region_b", json::nodesJson(b, layer.regionB)}};
+}
+
+std::string percent(const std::optional<double>& share) {
+    if (!share) return "-";
+    if (std::isinf(*share)) return "inf";
+    return *share >= 9.99 ? fmt::format("{:.3g}x", *share) : fmt::format("{:.3g}%", *share * 100);
+}
+
+std::string decibels(const Discrepancy& error) {
+    if (!error.note().empty()) return "-";
+    return error.relative() == 0 ? "exact" : fmt::format("{:.1f} dB", error.sqnrDb());
+}
+
+std::string cosineText(const Discrepancy& error) {
+    return error.note().empty() ? fmt::format("{:.5f}", error.cosine()) : "-";
+}
+
+std::string layerText(const Graph& a, const Graph& b, const Layer& layer) {
+    const std::string text = printable(b[layer.b].op + " " + labelOf(b, layer.b));
+    const std::string original = printable(a[layer.a].op + " " + labelOf(a, layer.a));
+    return text == original ? text : fmt::format("{} (A: {})", text, original);
+}
+
+DamageTable outputTable(const Graph& a, const Graph& b, const DamageReport& report) {
+    DamageTable table{fmt::format("The outputs {} {} on {}", report.exceeded ? "differ by more than" : "agree within",
+                                  percent(report.threshold), countOf(report.samples, "sample")),
+                      {{"output", "error", "SQNR", "cosine", "largest"}}};
+    for (const OutputDifference& output : report.outputs) {
+        const Discrepancy& error = output.difference;
+        table.rows.push_back({printable(output.a ? labelOf(a, output.a) : labelOf(b, output.b)),
+                              percent(error.relative()), decibels(error), cosineText(error),
+                              error.note().empty() ? fmt::format("{:.3g}", error.largest()) : printable(error.note())});
+    }
+    return table;
+}
+
+DamageTable layerTable(const Graph& a, const Graph& b, const DamageReport& report) {
+    const std::string paired = countOf(report.pairs, "paired layer");
+    if (report.damage.empty()) return {fmt::format("Nothing beyond rounding is added in {}", paired), {}};
+    DamageTable table{fmt::format("Error is added in {} of {}, worst first", withCommas(report.damage.size()), paired),
+                      {{"at outputs", "adds", "SQNR", "cosine", "clipped", "so far", "layer in B"}}};
+    if (report.damage.size() > kMostRows) table.title += fmt::format(" (the first {}; --json has all)", kMostRows);
+    for (std::size_t i = 0; i < std::min(report.damage.size(), kMostRows); ++i) {
+        const Damage& damage = report.damage[i];
+        std::string layer = layerText(a, b, damage.layer);
+        const std::string& note = (damage.local ? *damage.local : damage.accumulated).note();
+        if (!note.empty()) layer += ": " + printable(note);
+        table.rows.push_back({percent(damage.atOutputs), percent(damage.added),
+                              damage.local ? decibels(*damage.local) : "-",
+                              damage.local ? cosineText(*damage.local) : "-", percent(damage.clipped),
+                              percent(damage.accumulated.relative()), std::move(layer)});
+    }
+    return table;
+}
+
+DamageTable timeTable(const Graph& a, const Graph& b, const DamageTimes& times) {
+    DamageTable table{
+        fmt::format("Kernels take {:.3f} ms in A and {:.3f} ms in B; the biggest changes", times.msA, times.msB),
+        {{"change", "ms in A", "ms in B", "layer in B"}}};
+    for (std::size_t i = 0; i < std::min(times.layers.size(), kMostRows); ++i) {
+        const LayerTime& time = times.layers[i];
+        table.rows.push_back({fmt::format("{:+.3f}", time.msB - time.msA), fmt::format("{:.3f}", time.msA),
+                              fmt::format("{:.3f}", time.msB), layerText(a, b, time.layer)});
+    }
+    return table;
+}
+
+std::string markdownRow(const std::vector<std::string>& cells) {
+    std::string row = "|";
+    for (const std::string& cell : cells) {
+        row += ' ';
+        for (const char c : cell) {
+            if (std::string_view("\\`*_[]<>|&~$@#!").find(c) != std::string_view::npos) row += '\\';
+            row += c;
+        }
+        row += " |";
+    }
+    return row + "\n";
+}
+
+}  // namespace
+
+void addDamage(Json& report, const Graph& a, const Graph& b, const DamageReport& damage) {
+    report["damage"] = json::arrayOf(damage.damage, [&](const Damage& entry) {
+        Json item = layerJson(a, b, entry.layer);
+        item["added_error"] = json::number(entry.added);
+        item["output_error"] = numberOrNull(entry.atOutputs);
+        item["clipped_share"] = numberOrNull(entry.clipped);
+        item["local"] = entry.local ? discrepancyJson(*entry.local) : Json();
+        item["accumulated"] = discrepancyJson(entry.accumulated);
+        return item;
+    });
+    Json& run = report["run"];
+    run = {{"exceeded", damage.exceeded}, {"threshold", damage.threshold}, {"samples", damage.samples},
+           {"pairs", damage.pairs},       {"notes", damage.notes},         {"times", nullptr}};
+    run["outputs"] = json::arrayOf(damage.outputs, [&](const OutputDifference& output) {
+        return Json{{"a", nameOrNull(a, output.a)},
+                    {"b", nameOrNull(b, output.b)},
+                    {"exceeded", output.exceeded},
+                    {"error", discrepancyJson(output.difference)}};
+    });
+    if (!damage.times) return;
+    run["times"] = {{"a_ms", damage.times->msA}, {"b_ms", damage.times->msB}};
+    run["times"]["layers"] = json::arrayOf(damage.times->layers, [&](const LayerTime& time) {
+        Json item = layerJson(a, b, time.layer);
+        item["a_ms"] = time.msA;
+        item["b_ms"] = time.msB;
+        return item;
+    });
+}
+
+std::vector<DamageTable> damageTables(const Graph& a, const Graph& b, const DamageReport& damage) {
+    std::vector<DamageTable> tables{outputTable(a, b, damage), layerTable(a, b, damage)};
+    if (damage.times) tables.push_back(timeTable(a, b, *damage.times));
+    return tables;
+}
+
+std::string damageMarkdown(const Graph& a, const Graph& b, const DamageReport& damage) {
+    std::string text;
+    for (const DamageTable& table : damageTables(a, b, damage)) {
+        text += fmt::format("\n**{}**\n\n", table.title);
+        for (std::size_t i = 0; i < table.rows.size(); ++i) {
+            text += markdownRow(table.rows[i]);
+            if (i == 0) text += markdownRow(std::vector<std::string>(table.rows[0].size(), "---"));
+        }
+    }
+    for (const std::string& note : damage.notes) text += fmt::format("\nNote: {}.\n", note);
+    return text;
+}
+
+}  // namespace opscope
