@@ -124,7 +124,7 @@ TEST(DiffSvg, GivesTheSizeOfAWeightsChange) {
     GraphDiff diff = insertion(graph, graph);
     addChange(diff, 0, {.kind = ChangeKind::Weight, .subject = "operand 1", .delta = WeightDelta{1200, 3, 0.5, 0.02}});
     EXPECT_TRUE(holds(textIn(diffSvg(graph, graph, diff), "b"),
-                      "operand 1: 3 of 1,200 values changed|by up to 0.5, 2% of the norm"));
+                      "operand 1: 3 of 1,200 values changed|  by up to 0.5, 2% of the norm"));
 }
 
 TEST(DiffSvg, DrawsOneCopyOfARewriteAndCountsThem) {

@@ -26,22 +26,13 @@ struct Selection {
     std::size_t size() const { return nodes.size() + inputs.size() + outputs.size(); }
 };
 
-void sortByOrder(const DiffSide& side, std::vector<NodeId>& nodes) {
+void sortByOrder(const DrawnSide& side, std::vector<NodeId>& nodes) {
     std::sort(nodes.begin(), nodes.end(),
               [&](NodeId x, NodeId y) { return side.order[x.index()] < side.order[y.index()]; });
 }
 
-/// In execution order, but constants last, so that they are the first to be left out.
-std::vector<NodeId> nodesOf(const DiffSide& side, const GraphDiff& diff, const Hunk& hunk) {
-    std::vector<NodeId> nodes = side.isA ? hunk.removed : hunk.added;
-    for (const std::size_t i : hunk.changed) nodes.push_back(side.isA ? diff.changed[i].a : diff.changed[i].b);
-    sortByOrder(side, nodes);
-    std::stable_partition(nodes.begin(), nodes.end(), [&](NodeId id) { return !side.hierarchy.foldedInto(id); });
-    return nodes;
-}
-
 /// Selects the first nodes of a hunk and their unchanged neighbours, and counts the rest in `scene`.
-Selection select(const DiffSide& side, std::vector<NodeId> own, HunkScene& scene) {
+Selection select(const DrawnSide& side, std::vector<NodeId> own, HunkScene& scene) {
     scene.nodesLeftOut = own.size() - std::min(own.size(), kMostNodes);
     own.resize(own.size() - scene.nodesLeftOut);
     Selection chosen{.nodes = {own.begin(), own.end()}};
@@ -77,7 +68,7 @@ ValueId outputInPlaceOf(const Graph& from, ValueId value, const Graph& to) {
 }
 
 /// Adds to `mine` the partners of the other side's neighbours.
-void mirror(const DiffSide& side, Selection& mine, const DiffSide& other, const Selection& theirs,
+void mirror(const DrawnSide& side, Selection& mine, const DrawnSide& other, const Selection& theirs,
             const GraphMatch& match) {
     for (const NodeId id : theirs.nodes) {
         const NodeId partner = (side.isA ? match.nodeInA : match.nodeInB)[id.index()];
@@ -97,17 +88,24 @@ void mirror(const DiffSide& side, Selection& mine, const DiffSide& other, const 
 
 /// Each side says what it has. The size of a weight's change goes to B.
 std::vector<std::string> notesOf(const Change& change, bool isA) {
-    if (change.delta) {
-        const WeightDelta& delta = *change.delta;
-        if (isA) return {change.subject + ": old values"};
-        return {fmt::format("{}: {} of {} changed", change.subject, withCommas(delta.changedElements),
-                            countOf(delta.elements, "value")),
-                fmt::format("by up to {:.3g}, {:.3g}% of the norm", delta.largest, 100 * delta.relative)};
-    }
-    if (change.inA.empty() && change.inB.empty()) return {change.subject + " changed"};
+    std::vector<std::string> notes;
     const std::string& value = isA ? change.inA : change.inB;
-    return {change.subject + (change.kind == ChangeKind::Attribute ? " = " : ": ") +
-            (value.empty() ? "(none)" : value)};
+    if (change.inA != change.inB) {
+        const char* joint = change.kind == ChangeKind::Attribute ? " = " : ": ";
+        notes.push_back(change.subject + joint + (value.empty() ? "(none)" : value));
+    } else if (isA || !change.delta) {
+        notes.push_back(change.subject + (change.delta ? ": old values" : " changed"));
+    }
+    if (isA || !change.delta || change.delta->changedElements == 0) return notes;
+    const WeightDelta& delta = *change.delta;
+    if (notes.empty()) {
+        const bool all = delta.changedElements == delta.elements;
+        notes.push_back(fmt::format("{}: {} {} changed", change.subject,
+                                    all ? "all" : withCommas(delta.changedElements) + " of",
+                                    countOf(delta.elements, "value")));
+    }
+    notes.push_back(fmt::format("  by up to {:.3g}, {:.3g}% of the norm", delta.largest, 100 * delta.relative));
+    return notes;
 }
 
 /// Makes room in `box` for notes on `changes`, which replace its own lines on the same attributes.
@@ -139,7 +137,7 @@ std::vector<TextLine> annotate(Box& box, const std::vector<Change>& changes, boo
     return notes;
 }
 
-void layOutSelection(const DiffSide& side, const Selection& chosen, const GraphDiff& diff, const Hunk& hunk,
+void layOutSelection(const DrawnSide& side, const Selection& chosen, const GraphDiff& diff, const Hunk& hunk,
                      HunkScene& scene) {
     if (chosen.size() == 0) return;
     const LayoutOptions full{.names = true};
@@ -185,7 +183,7 @@ void layOutSelection(const DiffSide& side, const Selection& chosen, const GraphD
 
 }  // namespace
 
-DiffSide::DiffSide(const Graph& whole, const GraphDiff& diff, bool first)
+DrawnSide::DrawnSide(const Graph& whole, const GraphDiff& diff, bool first)
     : graph(whole),
       isA(first),
       types(inferTypes(whole)),
@@ -205,7 +203,15 @@ DiffSide::DiffSide(const Graph& whole, const GraphDiff& diff, bool first)
     }
 }
 
-std::array<HunkScene, 2> layOutHunk(const DiffSide& a, const DiffSide& b, const GraphDiff& diff, const Hunk& hunk) {
+std::vector<NodeId> nodesOf(const DrawnSide& side, const GraphDiff& diff, const Hunk& hunk) {
+    std::vector<NodeId> nodes = side.isA ? hunk.removed : hunk.added;
+    for (const std::size_t i : hunk.changed) nodes.push_back(side.isA ? diff.changed[i].a : diff.changed[i].b);
+    sortByOrder(side, nodes);
+    std::stable_partition(nodes.begin(), nodes.end(), [&](NodeId id) { return !side.hierarchy.foldedInto(id); });
+    return nodes;
+}
+
+std::array<HunkScene, 2> layOutHunk(const DrawnSide& a, const DrawnSide& b, const GraphDiff& diff, const Hunk& hunk) {
     std::array<HunkScene, 2> scenes;
     Selection inA = select(a, nodesOf(a, diff, hunk), scenes[0]);
     Selection inB = select(b, nodesOf(b, diff, hunk), scenes[1]);

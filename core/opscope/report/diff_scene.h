@@ -15,8 +15,8 @@ namespace opscope {
 enum class DiffMark : std::uint8_t { Unchanged, Removed, Added, Changed };
 
 /// One of the two graphs of a diff, with what drawing any part of it needs.
-struct DiffSide {
-    DiffSide(const Graph& whole, const GraphDiff& diff, bool first);
+struct DrawnSide {
+    DrawnSide(const Graph& whole, const GraphDiff& diff, bool first);
 
     const Graph& graph;
     bool isA;
@@ -26,6 +26,9 @@ struct DiffSide {
     std::vector<std::size_t> order;  ///< By node index: block after block, each in execution order.
     std::vector<bool> leavesBlock;   ///< By value index: whether it is an output of any block.
 };
+
+/// A hunk's nodes on one side, in execution order but with constants last, so that they are the first to be left out.
+std::vector<NodeId> nodesOf(const DrawnSide& side, const GraphDiff& diff, const Hunk& hunk);
 
 /// A hunk's nodes in one graph, with their neighbours, laid out.
 struct HunkScene {
@@ -40,6 +43,6 @@ struct HunkScene {
 };
 
 /// A's scene and B's. They have the same neighbours, so a side where the hunk has no node shows the place.
-std::array<HunkScene, 2> layOutHunk(const DiffSide& a, const DiffSide& b, const GraphDiff& diff, const Hunk& hunk);
+std::array<HunkScene, 2> layOutHunk(const DrawnSide& a, const DrawnSide& b, const GraphDiff& diff, const Hunk& hunk);
 
 }  // namespace opscope

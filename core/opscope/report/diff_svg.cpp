@@ -68,19 +68,13 @@ std::string placeOf(const Graph& graph, const std::vector<NodeId>& nodes) {
     return place;
 }
 
-Panel panelOf(const DiffSide& a, const DiffSide& b, const GraphDiff& diff, const Rewrite& rewrite) {
+Panel panelOf(const DrawnSide& a, const DrawnSide& b, const GraphDiff& diff, const Rewrite& rewrite) {
     Panel panel{.title = titleOf(rewrite)};
     if (rewrite.hunks.empty()) return panel;
     const Hunk& hunk = rewrite.hunks.front();
-    std::vector<NodeId> inA = hunk.removed;
-    std::vector<NodeId> inB = hunk.added;
-    for (const std::size_t i : hunk.changed) {
-        inA.push_back(diff.changed[i].a);
-        inB.push_back(diff.changed[i].b);
-    }
-    const std::string placeA = placeOf(a.graph, inA);
-    const std::string placeB = placeOf(b.graph, inB);
-    if (!placeA.empty()) panel.lines.push_back((placeA == placeB ? "" : "A: ") + placeA);
+    const std::string placeA = placeOf(a.graph, nodesOf(a, diff, hunk));
+    const std::string placeB = placeOf(b.graph, nodesOf(b, diff, hunk));
+    if (!placeA.empty()) panel.lines.push_back((placeA == placeB ? "A and B: " : "A: ") + placeA);
     if (!placeB.empty() && placeB != placeA) panel.lines.push_back("B: " + placeB);
     if (rewrite.hunks.size() > 1)
         panel.lines.push_back("The first of " + withCommas(rewrite.hunks.size()) + " is drawn");
@@ -163,7 +157,7 @@ public:
     }
 
     /// `sides` is needed only for a panel that has scenes.
-    void panel(const Panel& panel, const std::vector<DiffSide>& sides) {
+    void panel(const Panel& panel, const std::vector<DrawnSide>& sides) {
         const double head = static_cast<double>(panel.lines.size() + 1) * kRow + 16;
         double body = 0;
         if (panel.scenes)
@@ -195,7 +189,7 @@ private:
         return SvgCanvas::widthOf(line);
     }
 
-    void halves(const std::array<HunkScene, 2>& scenes, const std::vector<DiffSide>& sides, const Rect& area) {
+    void halves(const std::array<HunkScene, 2>& scenes, const std::vector<DrawnSide>& sides, const Rect& area) {
         const double left =
             std::floor(std::min(std::max(area.width / 2, halfWidthOf(scenes[0])), area.width - halfWidthOf(scenes[1])));
         canvas_.rect({area.x, area.y, area.width, 1}, 0, SvgCanvas::fill(colours_.border));
@@ -204,12 +198,12 @@ private:
         half(scenes[1], sides[1], {area.x + left, area.y, area.width - left, area.height});
     }
 
-    void half(const HunkScene& scene, const DiffSide& side, const Rect& area) {
+    void half(const HunkScene& scene, const DrawnSide& side, const Rect& area) {
         const Layout& layout = scene.layout;
         canvas_.begin(side.isA ? "a" : "b");
         write(TextRole::Title, side.isA ? "A" : "B", {area.x + kInset, area.y + 4}, colours_.muted);
         if (layout.boxes.empty()) canvas_.text({TextRole::Detail, "nothing here"}, area, colours_.muted, true);
-        canvas_.beginAt({area.centre().x - layout.bounds.width / 2, area.centre().y - layout.bounds.height / 2});
+        canvas_.beginAt({area.centre().x - layout.bounds.width / 2, area.y});
         for (const Edge& edge : layout.edges) {
             canvas_.begin("edge", tooltipOf(side.graph, side.types, edge.value));
             canvas_.edge(edge, layout.direction);
@@ -220,13 +214,13 @@ private:
         canvas_.end();
     }
 
-    void box(const Box& box, const std::vector<TextLine>& notes, const DiffSide& side) {
+    void box(const Box& box, const std::vector<TextLine>& notes, const DrawnSide& side) {
         const DiffMark mark = box.node ? side.marks[box.node.index()] : DiffMark::Unchanged;
         const Look look = lookOf(mark, colours_);
         canvas_.begin(box.node ? look.name : "terminal",
                       box.node ? tooltipOf(side.graph, box.node) : tooltipOf(side.graph, side.types, box.value));
         if (mark == DiffMark::Unchanged) {
-            canvas_.beginFaded(0.62);
+            canvas_.beginFaded(0.75);
             box.node ? canvas_.card(box, look.colour) : canvas_.terminal(box);
             canvas_.end();
         } else {
@@ -264,7 +258,7 @@ std::string diffSvg(const Graph& a, const Graph& b, const GraphDiff& diff) {
             [](const Diagnostic& why) { return why.place.empty() ? why.cause : why.place + ": " + why.cause; }));
     }
     if (!diff.interface.empty()) panels.push_back(listPanel("Interface", diff.interface, 0, describeInterface));
-    std::vector<DiffSide> sides;
+    std::vector<DrawnSide> sides;
     if (!diff.rewrites.empty()) {
         sides.reserve(2);
         sides.emplace_back(a, diff, true);
