@@ -109,7 +109,7 @@ void DiffRun::print(const Model& a, const Model& b, const DamageReport& report) 
         printTable(tables[i].rows);
     }
     if (!report.damage.empty()) {
-        const Layer& worst = report.damage.front().layer;
+        const DamageLayer& worst = report.damage.front().layer;
         std::vector<std::vector<std::string>> rows;
         addOriginRows(rows, a, worst.a);
         if (rows.empty()) addOriginRows(rows, b, worst.b);

@@ -31,7 +31,7 @@ Json discrepancyJson(const Discrepancy& error) {
             {"note", error.note()}};
 }
 
-Json layerJson(const Graph& a, const Graph& b, const Layer& layer) {
+Json layerJson(const Graph& a, const Graph& b, const DamageLayer& layer) {
     return {{"a", json::nodeJson(a, layer.a)},
             {"b", json::nodeJson(b, layer.b)},
             {"value_a", labelOf(a, layer.valueA)},
@@ -55,7 +55,7 @@ std::string cosineText(const Discrepancy& error) {
     return error.note().empty() ? fmt::format("{:.5f}", error.cosine()) : "-";
 }
 
-std::string layerText(const Graph& a, const Graph& b, const Layer& layer) {
+std::string layerText(const Graph& a, const Graph& b, const DamageLayer& layer) {
     const std::string text = printable(b[layer.b].op + " " + labelOf(b, layer.b));
     const std::string original = printable(a[layer.a].op + " " + labelOf(a, layer.a));
     return text == original ? text : fmt::format("{} (A: {})", text, original);

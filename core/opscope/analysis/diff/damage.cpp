@@ -11,7 +11,7 @@
 namespace opscope {
 namespace {
 
-Datum fedAs(const DiffSide& side, ValueId input, const Datum& datum) {
+Datum fedAs(const DamageSide& side, ValueId input, const Datum& datum) {
     const Type& declared = side.graph[input].declared;
     Datum fed = datum;
     if (datum.tensor && declared.element != ElementType::Undefined && declared.element != datum.tensor.type()) {
@@ -43,7 +43,7 @@ Feeds feedsForB(const DamageStudy& study, const Feeds& feedsA) {
     return feeds;
 }
 
-void observeRun(DiffSide& side, const char* name, const Feeds& feeds, const InterpreterOptions& options) try {
+void observeRun(DamageSide& side, const char* name, const Feeds& feeds, const InterpreterOptions& options) try {
     for (const auto& [input, datum] : feeds) side.observe(input, datum);
     for (SteppedRun run(side.graph, feeds, options); !run.finished();) {
         advance(options.progress, "running", run.done(), side.graph.main().nodes.size());
@@ -70,7 +70,7 @@ DamagePass measureSample(const DamageStudy& study, const Feeds& feedsA, const Fe
     DamagePass pass = study.newPass();
     for (std::size_t i = 0; i < study.layers.size(); ++i) {
         advance(options.progress, "comparing values", i, study.layers.size());
-        const Layer& layer = study.layers[i].layer;
+        const DamageLayer& layer = study.layers[i].layer;
         while (runA.done() < study.a.readyAfter(layer.valueA)) {
             for (const ValueId result : runA.step().outputs) {
                 if (result && uses[result.index()] > 0) waiting[result] = runA.value(result);

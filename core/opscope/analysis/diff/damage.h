@@ -44,7 +44,7 @@ private:
 };
 
 /// A value of each graph that are the same quantity, with the nodes that compute them from the pairs before.
-struct Layer {
+struct DamageLayer {
     NodeId a;  ///< The node that does most of the work in each region.
     NodeId b;
     ValueId valueA;
@@ -54,7 +54,7 @@ struct Layer {
 };
 
 struct Damage {
-    Layer layer;
+    DamageLayer layer;
     double added = 0;                  ///< The relative error that the layer adds.
     std::optional<Discrepancy> local;  ///< What `added` was measured from. Nothing if it is an estimate.
     Discrepancy accumulated;           ///< With each graph run from its inputs.
@@ -70,7 +70,7 @@ struct OutputDifference {
 };
 
 struct LayerTime {
-    Layer layer;
+    DamageLayer layer;
     double msA = 0;
     double msB = 0;
 };

@@ -48,7 +48,7 @@ bool isProduct(const Node& node) {
     return false;
 }
 
-DiffSide::DiffSide(const Graph& source, std::vector<NodeId> partners)
+DamageSide::DamageSide(const Graph& source, std::vector<NodeId> partners)
     : graph(source),
       partners_(std::move(partners)),
       varies_(source.values.size()),
@@ -67,15 +67,15 @@ DiffSide::DiffSide(const Graph& source, std::vector<NodeId> partners)
     }
 }
 
-NodeId DiffSide::partner(NodeId node) const {
+NodeId DamageSide::partner(NodeId node) const {
     return node.index() < partners_.size() ? partners_[node.index()] : NodeId();
 }
 
-std::size_t DiffSide::readyAfter(ValueId value) const {
+std::size_t DamageSide::readyAfter(ValueId value) const {
     return graph[value].producer ? steps_[graph[value].producer.index()] : 0;
 }
 
-void DiffSide::observe(ValueId value, const Datum& datum) {
+void DamageSide::observe(ValueId value, const Datum& datum) {
     if (!varies(value) || !datum.tensor) return;
     shapes_[value.index()] = datum.tensor.shape();
     const Tensor real = decoded(value, datum).tensor;
@@ -89,7 +89,7 @@ void DiffSide::observe(ValueId value, const Datum& datum) {
     }
 }
 
-double DiffSide::distance(ValueId value, const DiffSide& other, ValueId otherValue) const {
+double DamageSide::distance(ValueId value, const DamageSide& other, ValueId otherValue) const {
     const std::vector<float>& left = sketches_[value.index()];
     const std::vector<float>& right = other.sketches_[otherValue.index()];
     double noise = 0;
@@ -107,7 +107,7 @@ double DiffSide::distance(ValueId value, const DiffSide& other, ValueId otherVal
     return noise == 0 ? 0 : std::sqrt(noise / std::max(energyLeft, energyRight));
 }
 
-std::optional<QuantisedGrid> DiffSide::gridAt(const Node& node, std::size_t scaleOperand) const {
+std::optional<QuantisedGrid> DamageSide::gridAt(const Node& node, std::size_t scaleOperand) const {
     if (scaleOperand >= node.inputs.size() || !node.inputs[scaleOperand]) return std::nullopt;
     const Tensor scale = scalarConstant(graph, node.inputs[scaleOperand]);
     if (!isFloat(scale.type()) || scale.get(0) <= 0) return std::nullopt;
@@ -117,7 +117,7 @@ std::optional<QuantisedGrid> DiffSide::gridAt(const Node& node, std::size_t scal
     return QuantisedGrid{scale.get(0), zero.get(0), zero.type()};
 }
 
-std::optional<QuantisedGrid> DiffSide::integerGrid(ValueId value) const {
+std::optional<QuantisedGrid> DamageSide::integerGrid(ValueId value) const {
     // Every op that reads quantised integers takes their scale and zero point as the next two operands.
     for (const NodeId id : graph[value].consumers) {
         const Node& reader = graph[id];
@@ -131,12 +131,12 @@ std::optional<QuantisedGrid> DiffSide::integerGrid(ValueId value) const {
     return std::nullopt;
 }
 
-std::optional<QuantisedGrid> DiffSide::gridOf(ValueId value) const {
+std::optional<QuantisedGrid> DamageSide::gridOf(ValueId value) const {
     const NodeId maker = graph[value].producer;
     return maker && graph[maker].op == "DequantizeLinear" ? gridAt(graph[maker], 1) : integerGrid(value);
 }
 
-Datum DiffSide::decoded(ValueId value, const Datum& datum) const {
+Datum DamageSide::decoded(ValueId value, const Datum& datum) const {
     const std::optional<QuantisedGrid> grid = isQuantisedType(datum.tensor.type()) ? integerGrid(value) : std::nullopt;
     if (!grid) return datum;
     std::vector<double> elements = datum.tensor.toDoubles();
@@ -144,7 +144,7 @@ Datum DiffSide::decoded(ValueId value, const Datum& datum) const {
     return Tensor::fromDoubles(ElementType::Float32, datum.tensor.shape(), elements);
 }
 
-Datum DiffSide::encoded(ValueId value, const Datum& real, const Datum& own) const {
+Datum DamageSide::encoded(ValueId value, const Datum& real, const Datum& own) const {
     const ElementType type = own.tensor.type();
     if (!real.tensor || !own.tensor || real.tensor.shape() != own.tensor.shape()) return own;
     if (real.tensor.type() == type) return real;
@@ -157,7 +157,7 @@ Datum DiffSide::encoded(ValueId value, const Datum& real, const Datum& own) cons
     return Tensor::fromDoubles(type, own.tensor.shape(), elements);
 }
 
-Stretch DiffSide::stretchTo(ValueId value, const std::vector<ValueId>& marks, std::size_t most) const {
+Stretch DamageSide::stretchTo(ValueId value, const std::vector<ValueId>& marks, std::size_t most) const {
     Stretch stretch;
     std::set<ValueId> starts;
     std::set<NodeId> seen;

@@ -28,9 +28,9 @@ struct Stretch {
 };
 
 /// One of two graphs whose values are compared, and what was seen of the values of its main block.
-class DiffSide {
+class DamageSide {
 public:
-    DiffSide(const Graph& source, std::vector<NodeId> partners);
+    DamageSide(const Graph& source, std::vector<NodeId> partners);
 
     /// Keeps the shape and a few elements of a value, if it holds real numbers.
     void observe(ValueId value, const Datum& datum);
@@ -38,7 +38,7 @@ public:
     const Shape& shape(ValueId value) const { return shapes_[value.index()]; }
 
     /// From 0 for equal to at most 2, judged by the elements that were kept. The shapes must be equal.
-    double distance(ValueId value, const DiffSide& other, ValueId otherValue) const;
+    double distance(ValueId value, const DamageSide& other, ValueId otherValue) const;
 
     /// Whether it depends on the elements of an input, and not only on weights and shapes.
     bool varies(ValueId value) const { return value && varies_[value.index()]; }

@@ -49,8 +49,8 @@ public:
 
     InterpreterOptions running() const { return {.seed = options_.seed, .progress = options_.progress}; }
 
-    DiffSide a;
-    DiffSide b;
+    DamageSide a;
+    DamageSide b;
     std::vector<ValuePair> inputs;
     std::vector<ValuePair> outputs;
     std::vector<PairedLayer> layers;

@@ -15,7 +15,7 @@ namespace {
 /// The tensors that a trace holds of its main block.
 class Recorded {
 public:
-    Recorded(const Trace& trace, DiffSide& side, const char* name)
+    Recorded(const Trace& trace, DamageSide& side, const char* name)
         : side_(side), name_(name), tensors_(trace.graph->values.size()) {
         for (const ObservedValue& value : trace.values) {
             if (!value.instance.empty()) continue;
@@ -46,7 +46,7 @@ public:
     }
 
 private:
-    const DiffSide& side_;
+    const DamageSide& side_;
     const char* name_;
     std::vector<LazyTensor> tensors_;
 };
@@ -130,7 +130,7 @@ DamagePass measureRecorded(const DamageStudy& study, const Recorded& a, const Re
 
 /// Milliseconds for each layer, and last for all kernels together: medians over the timed passes, if there are any.
 std::vector<double> timesOf(const Trace& trace, const std::vector<PairedLayer>& layers,
-                            std::vector<NodeId> Layer::* region) {
+                            std::vector<NodeId> DamageLayer::* region) {
     std::vector<std::size_t> layerOf(trace.graph->nodes.size(), layers.size());
     for (std::size_t i = 0; i < layers.size(); ++i) {
         for (const NodeId node : layers[i].layer.*region) layerOf[node.index()] = std::min(layerOf[node.index()], i);
@@ -159,8 +159,8 @@ std::vector<double> timesOf(const Trace& trace, const std::vector<PairedLayer>& 
 }
 
 std::optional<DamageTimes> compareTimes(const Trace& a, const Trace& b, const std::vector<PairedLayer>& layers) {
-    const std::vector<double> inA = timesOf(a, layers, &Layer::regionA);
-    const std::vector<double> inB = timesOf(b, layers, &Layer::regionB);
+    const std::vector<double> inA = timesOf(a, layers, &DamageLayer::regionA);
+    const std::vector<double> inB = timesOf(b, layers, &DamageLayer::regionB);
     if (inA.empty() || inB.empty()) return std::nullopt;
     DamageTimes times{inA.back(), inB.back(), {}};
     for (std::size_t i = 0; i < layers.size(); ++i) {

@@ -23,7 +23,7 @@ bool isOutput(const Graph& graph, ValueId value) {
 
 /// A value on its way into or through a Quantize/Dequantize pair is left for the value that comes out, so that the
 /// rounding is charged to the layer whose result is rounded.
-bool isPairable(const DiffSide& side, ValueId value) {
+bool isPairable(const DamageSide& side, ValueId value) {
     if (!side.observed(value)) return false;
     const std::vector<NodeId>& readers = side.graph[value].consumers;
     return readers.empty() || !std::all_of(readers.begin(), readers.end(), [&](NodeId id) {
@@ -33,7 +33,7 @@ bool isPairable(const DiffSide& side, ValueId value) {
 }
 
 /// The operand that an unmatched node merely adjusts, as a BatchNormalization or a bias does; else none.
-ValueId adjustedOperand(const DiffSide& side, NodeId id) {
+ValueId adjustedOperand(const DamageSide& side, NodeId id) {
     const Node& node = side.graph[id];
     if (side.partner(id) || isProduct(node) || node.outputs.empty() || !node.outputs[0]) return {};
     ValueId adjusted;
@@ -47,12 +47,12 @@ ValueId adjustedOperand(const DiffSide& side, NodeId id) {
     return follows ? adjusted : ValueId();
 }
 
-bool endsChain(const DiffSide& side, ValueId value) {
+bool endsChain(const DamageSide& side, ValueId value) {
     const std::vector<NodeId>& readers = side.graph[value].consumers;
     return readers.size() != 1 || adjustedOperand(side, readers[0]) != value;
 }
 
-NodeId headOfChain(const DiffSide& side, ValueId value) {
+NodeId headOfChain(const DamageSide& side, ValueId value) {
     NodeId head = side.graph[value].producer;
     for (std::size_t i = 0; i < kMostSearched; ++i) {
         const ValueId operand = adjustedOperand(side, head);
@@ -63,7 +63,7 @@ NodeId headOfChain(const DiffSide& side, ValueId value) {
 }
 
 /// The unpaired values of this shape that follow from `starts` without passing a paired one, nearest first.
-std::vector<ValueId> valuesAfter(const DiffSide& side, std::vector<ValueId> starts, const std::vector<ValueId>& marks,
+std::vector<ValueId> valuesAfter(const DamageSide& side, std::vector<ValueId> starts, const std::vector<ValueId>& marks,
                                  const Shape& shape) {
     std::vector<ValueId> found;
     std::set<NodeId> seen;
@@ -87,7 +87,7 @@ std::ptrdiff_t productsIn(const Graph& graph, const Stretch& stretch) {
 
 class ValuePairer {
 public:
-    ValuePairer(const DiffSide& a, const DiffSide& b)
+    ValuePairer(const DamageSide& a, const DamageSide& b)
         : inA(b.graph.values.size()), a_(a), b_(b), inB_(a.graph.values.size()) {}
 
     void join(ValueId inGraphA, ValueId inGraphB) {
@@ -173,13 +173,13 @@ private:
                });
     }
 
-    const DiffSide& a_;
-    const DiffSide& b_;
+    const DamageSide& a_;
+    const DamageSide& b_;
     std::vector<ValueId> inB_;
 };
 
 /// The node to name for a region: one that was edited before one that was not, and a product before lighter work.
-NodeId principalOf(const DiffSide& side, const std::vector<NodeId>& region, const std::set<NodeId>& changed) {
+NodeId principalOf(const DamageSide& side, const std::vector<NodeId>& region, const std::set<NodeId>& changed) {
     const auto weight = [&](NodeId id) {
         const Node& node = side.graph[id];
         if (isConversion(node)) return 0;
@@ -213,7 +213,7 @@ std::vector<ValuePair> pairPorts(const Graph& a, const std::vector<ValueId>& por
     return pairs;
 }
 
-std::vector<ValueId> pairValues(const DiffSide& a, const DiffSide& b, const std::vector<ValuePair>& known,
+std::vector<ValueId> pairValues(const DamageSide& a, const DamageSide& b, const std::vector<ValuePair>& known,
                                 Progress* progress) {
     ValuePairer pairer(a, b);
     for (const ValuePair& pair : known) pairer.join(pair.a, pair.b);
@@ -228,7 +228,7 @@ std::vector<ValueId> pairValues(const DiffSide& a, const DiffSide& b, const std:
     return std::move(pairer.inA);
 }
 
-std::vector<PairedLayer> layersOf(const DiffSide& a, const DiffSide& b, const std::vector<ValueId>& inA,
+std::vector<PairedLayer> layersOf(const DamageSide& a, const DamageSide& b, const std::vector<ValueId>& inA,
                                   const GraphDiff& diff) {
     std::vector<ValueId> inB(a.graph.values.size());
     for (std::size_t i = 0; i < inA.size(); ++i) {
@@ -246,7 +246,7 @@ std::vector<PairedLayer> layersOf(const DiffSide& a, const DiffSide& b, const st
         for (const ValueId value : b.graph[id].outputs) {
             if (!value || !inA[value.index()] || !a.graph[inA[value.index()]].producer) continue;
             Stretch stretch = b.stretchTo(value, inA);
-            Layer layer;
+            DamageLayer layer;
             layer.valueA = inA[value.index()];
             layer.valueB = value;
             layer.regionA = a.stretchTo(layer.valueA, inB).nodes;

@@ -18,16 +18,16 @@ std::vector<ValuePair> pairPorts(const Graph& a, const std::vector<ValueId>& por
                                  const std::vector<ValueId>& portsB, const GraphMatch& match);
 
 /// By B's value index: the value of A that is the same quantity, or none. It adds observed values to those of `known`.
-std::vector<ValueId> pairValues(const DiffSide& a, const DiffSide& b, const std::vector<ValuePair>& known,
+std::vector<ValueId> pairValues(const DamageSide& a, const DamageSide& b, const std::vector<ValuePair>& known,
                                 Progress* progress);
 
 struct PairedLayer {
-    Layer layer;
+    DamageLayer layer;
     std::vector<std::size_t> before;  ///< The layers whose values B's region reads.
 };
 
 /// One for each pair whose values are both computed, in B's order of execution.
-std::vector<PairedLayer> layersOf(const DiffSide& a, const DiffSide& b, const std::vector<ValueId>& inA,
+std::vector<PairedLayer> layersOf(const DamageSide& a, const DamageSide& b, const std::vector<ValueId>& inA,
                                   const GraphDiff& diff);
 
 }  // namespace opscope
