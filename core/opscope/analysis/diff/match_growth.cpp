@@ -23,8 +23,10 @@ constexpr int kSharedNeighbour = 12;
 constexpr int kNeighbourInOtherSlot = 7;
 constexpr int kLostNeighbour = -4;
 constexpr int kDistantNeighbour = 8;  // Less one for each vertex between.
+constexpr int kNeededVertexBetween = -12;  // Unless its graph has more of its kind than the other.
 constexpr int kTie = -26;
-constexpr int kEnough = 7;
+constexpr int kEnough = 5;
+constexpr int kEnoughAdrift = 12;
 
 struct Keyed {
     Hash key;
@@ -120,6 +122,7 @@ public:
         if (strategy == Strategy::FromInputs) anchor(byAncestors);
         if (strategy == Strategy::FromInputs || strategy == Strategy::FromOutputs) anchor(byDescendants);
         if (strategy == Strategy::FromOutputs) anchor(byAncestors);
+        findSurplus();
         spread();
 
         // What is cut off from every pair: beyond a long insertion, in an uncalled function, or not connected at all.
@@ -143,6 +146,7 @@ private:
     struct Nearby {
         VertexId vertex;
         int between;
+        int penalty;
         Hash edge;  // By which the way to it leaves the pair.
     };
 
@@ -188,6 +192,16 @@ private:
         auto lists = freeVertices(keyOf);
         forEachSharedKey(lists, [&](std::span<const Keyed> a, std::span<const Keyed> b) {
             if (a.size() == 1 && b.size() == 1) take(a[0].vertex, b[0].vertex);
+        });
+    }
+
+    /// Marks the free vertices of which some must stay free, and so are likely to have been inserted.
+    void findSurplus() {
+        for (const Side side : kSides) surplus_[side].assign(pairing_.graph(side).size(), true);
+        auto lists = freeVertices(byKind);
+        forEachSharedKey(lists, [&](std::span<const Keyed> a, std::span<const Keyed> b) {
+            for (const Keyed& each : a) surplus_[0][each.vertex] = a.size() > b.size();
+            for (const Keyed& each : b) surplus_[1][each.vertex] = b.size() > a.size();
         });
     }
 
@@ -237,7 +251,7 @@ private:
     void findNeighbours(Side side, VertexId vertex, Direction direction) {
         nearby_[side].clear();
         for (const Link& link : pairing_.graph(side).links(vertex, direction)) {
-            if (!pairing_.paired(side, link.other)) nearby_[side].push_back({link.other, 0, link.key()});
+            if (!pairing_.paired(side, link.other)) nearby_[side].push_back({link.other, 0, 0, link.key()});
         }
     }
 
@@ -246,11 +260,12 @@ private:
         for (std::size_t i = 0; i < found.size() && found.size() < kMostNearby; ++i) {
             const Nearby from = found[i];
             if (from.between == kFarthest) break;
+            const int penalty = from.penalty + (surplus_[side][from.vertex] ? 0 : kNeededVertexBetween);
             const std::span<const Link> links = pairing_.graph(side).links(from.vertex, direction);
             for (const Link& link : links.first(std::min(links.size(), kMostLinksWeighed))) {
                 const auto isIt = [&](const Nearby& each) { return each.vertex == link.other; };
                 if (pairing_.paired(side, link.other) || std::any_of(found.begin(), found.end(), isIt)) continue;
-                found.push_back({link.other, from.between + 1, direction == Up ? from.edge : link.key()});
+                found.push_back({link.other, from.between + 1, penalty, direction == Up ? from.edge : link.key()});
             }
         }
     }
@@ -287,8 +302,9 @@ private:
                 const int points = weigh(a.vertex, b.vertex) + bonus;
                 // Past free vertices on both sides, any two graphs have some op in common.
                 const bool adrift = a.between > 0 && b.between > 0 && a_[a.vertex].form != b_[b.vertex].form;
-                if (points >= (adrift ? 2 : 1) * kEnough - 2)
-                    batch_.push_back({points, 0, 0, a.vertex, b.vertex, bonus});
+                if (points < (adrift ? kEnoughAdrift : kEnough)) continue;
+const int penalty = a.penalty + b.penalty;
+batch_.push_back({points + penalty, 0, 0, a.vertex, b.vertex, bonus + penalty});
             }
         }
         std::sort(batch_.begin(), batch_.end());
@@ -372,6 +388,7 @@ private:
     std::priority_queue<Proposal> queue_;
     std::uint32_t serial_ = 0;
     std::array<std::vector<Nearby>, 2> nearby_;
+    std::array<std::vector<bool>, 2> surplus_;
     std::vector<Proposal> batch_;
     std::uint32_t sorting_ = 1;  // Numbers the calls of proposeBySorting.
     std::array<std::vector<std::uint32_t>, 2> proposedIn_{std::vector<std::uint32_t>(a_.size()),
