@@ -22,7 +22,7 @@ constexpr int kMostRounds = 8;
 constexpr int kSharedNeighbour = 12;
 constexpr int kNeighbourInOtherSlot = 7;
 constexpr int kLostNeighbour = -4;
-constexpr int kDistantNeighbour = 8;  // Less one for each vertex between.
+constexpr int kDistantNeighbour = 8;       // Less one for each vertex between.
 constexpr int kNeededVertexBetween = -12;  // Unless its graph has more of its kind than the other.
 constexpr int kTie = -26;
 constexpr int kEnough = 5;
@@ -303,8 +303,8 @@ private:
                 // Past free vertices on both sides, any two graphs have some op in common.
                 const bool adrift = a.between > 0 && b.between > 0 && a_[a.vertex].form != b_[b.vertex].form;
                 if (points < (adrift ? kEnoughAdrift : kEnough)) continue;
-const int penalty = a.penalty + b.penalty;
-batch_.push_back({points + penalty, 0, 0, a.vertex, b.vertex, bonus + penalty});
+                const int penalty = a.penalty + b.penalty;
+                batch_.push_back({points + penalty, 0, 0, a.vertex, b.vertex, bonus + penalty});
             }
         }
         std::sort(batch_.begin(), batch_.end());
