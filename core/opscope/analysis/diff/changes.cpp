@@ -178,9 +178,8 @@ void ChangeFinder::dropEqualSettings(Reading& a, Reading& b) const {
     }
     if (a.definition == b.definition) return;
 
-    // An attribute that a later version brought keeps the old meaning at its default, but for kNewMeanings.
+    // At its default, an attribute that only one version has means what the other does, but for kNewMeanings.
     for (const auto& [own, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-        if (own->node.version < other->node.version) continue;
         for (const auto& [name, fallback] : own->definition->defaults) {
             const Attribute* value = own->attributes.find(name);
             if (value == nullptr || other->attributes.find(name) != nullptr) continue;

@@ -21,7 +21,7 @@ namespace opscope {
 namespace {
 
 /// A side of a hunk with more nodes than this is summed up by counts.
-constexpr std::size_t kMostNamed = 5;
+constexpr std::size_t kMostNamed = 6;
 constexpr std::size_t kMostCounted = 4;
 
 /// The one node that reads `values`, if there is one and it has no partner.
