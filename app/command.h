@@ -14,6 +14,9 @@ class Arguments {
 public:
     virtual ~Arguments() = default;
     virtual void required(const char* names, std::string& target, const char* help) = 0;
+
+    /// All the positional arguments, of which there must be one or more.
+    virtual void words(const char* name, std::vector<std::string>& target, const char* help) = 0;
     virtual void flag(const char* names, bool& target, const char* help) = 0;
     virtual void text(const char* names, const char* form, std::string& target, const char* help) = 0;
     virtual void count(const char* names, int& target, int most, const char* help) = 0;
@@ -44,6 +47,7 @@ public:
 std::unique_ptr<Command> makeInfoCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
+std::unique_ptr<Command> makeDiffCommand();
 std::unique_ptr<Command> makeExportCommand();
 std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeBackendsCommand();

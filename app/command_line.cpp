@@ -21,6 +21,9 @@ public:
     void required(const char* names, std::string& target, const char* help) override {
         app_.add_option(names, target, help)->type_name("FILE")->required();
     }
+    void words(const char* name, std::vector<std::string>& target, const char* help) override {
+        app_.add_option(name, target, help)->type_name("FILE")->required();
+    }
     void flag(const char* names, bool& target, const char* help) override { app_.add_flag(names, target, help); }
     void text(const char* names, const char* form, std::string& target, const char* help) override {
         app_.add_option(names, target, help)->type_name(form);
@@ -88,7 +91,7 @@ int dispatch(const std::vector<std::unique_ptr<Command>>& commands, std::vector<
     CLI::App app("Opscope shows what is in a tensor graph, which node is wrong, and which source line made it.",
                  "opscope");
     app.set_version_flag("--version", std::string("opscope ") + version());
-    app.footer("`opscope MODEL` prints a summary. Exit status: 0 fine, 1 a fault was found, 2 could not do it.");
+    app.footer("`opscope MODEL` prints a summary. Exit status: 0 fine, 1 a fault or difference, 2 could not do it.");
     app.require_subcommand(1);
     std::vector<std::string> names;
     std::map<std::string, char> markers;

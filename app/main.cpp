@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
     try {
         if (!words.empty() && words[0] == "worker") return opscope::workerMain(std::span(words).subspan(1));
         std::vector<std::unique_ptr<Command>> commands;
-        for (const auto make : {makeInfoCommand, makeRunCommand, makeCompareCommand, makeExportCommand, makeViewCommand,
+        for (const auto make : {makeInfoCommand, makeRunCommand, makeCompareCommand, makeDiffCommand, makeExportCommand, makeViewCommand,
                                 makeBackendsCommand, makeOpsCommand}) {
             commands.push_back(make());
         }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -20,15 +21,20 @@ constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 std::atomic<Progress*> activeProgress = nullptr;
 volatile std::sig_atomic_t caughtSignal = 0;
 bool progressShown = false;
+std::optional<bool> chosenColour;
 
-std::string styledFor(int descriptor, Style style, std::string_view text) {
+bool showsColour(int descriptor) {
+    const bool results = descriptor == STDOUT_FILENO;
+    if (results && chosenColour) return *chosenColour;
     const char* off = std::getenv("NO_COLOR");
     const char* terminal = std::getenv("TERM");
-    if (isatty(descriptor) == 0 || (off != nullptr && *off != '\0') ||
-        (terminal != nullptr && std::string_view(terminal) == "dumb")) {
-        return std::string(text);
-    }
-    constexpr std::array kCodes{"1", "2", "1;32", "1;33", "1;31"};
+    if ((off != nullptr && *off != '\0') || (terminal != nullptr && std::string_view(terminal) == "dumb")) return false;
+    return isatty(descriptor) != 0 || (results && std::getenv("GIT_PAGER_IN_USE") != nullptr);
+}
+
+std::string styledFor(int descriptor, Style style, std::string_view text) {
+    if (!showsColour(descriptor)) return std::string(text);
+    constexpr std::array kCodes{"1", "2", "1;32", "1;33", "1;31", "31", "32", "33", "36"};
     return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(style)), text);
 }
 
@@ -66,6 +72,10 @@ void onStopSignal(int number) {
 
 std::string styled(Style style, std::string_view text) {
     return styledFor(STDOUT_FILENO, style, text);
+}
+
+void setColour(bool on) {
+    chosenColour = on;
 }
 
 void print(std::string_view text) {

@@ -10,10 +10,13 @@
 
 namespace opscope::cli {
 
-enum class Style : std::uint8_t { Bold, Dim, Good, Doubtful, Bad };
+enum class Style : std::uint8_t { Bold, Dim, Good, Doubtful, Bad, Removed, Added, Changed, Place };
 
-/// `text` in a style where standard output is a terminal and NO_COLOR is not set.
+/// `text` in a style where standard output is a terminal or git's pager, and NO_COLOR is not set.
 std::string styled(Style style, std::string_view text);
+
+/// Turns the styles of standard output on or off, wherever it leads.
+void setColour(bool on);
 
 /// Results go to standard output.
 void print(std::string_view text);
