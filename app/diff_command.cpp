@@ -6,8 +6,10 @@
 #include <opscope/base/text.h>
 #include <opscope/report/diff_json.h>
 #include <opscope/report/diff_markdown.h>
+#include <opscope/report/diff_svg.h>
 
 #include "diff_files.h"
+#include "diff_run.h"
 #include "diff_text.h"
 #include "shared_flags.h"
 #include "terminal.h"
@@ -59,6 +61,7 @@ public:
         arguments.text("--git-path", "PATH", gitPath_, "For git difftool: A and B are revisions of this path");
         arguments.list("--source-root", "DIR", '\0', sourceRoots_,
                        "Where to look for the source files that the models name");
+        running_.declare(arguments);
     }
 
     int run() override {
@@ -81,6 +84,7 @@ public:
 
 private:
     void checkFlags() {
+        runs_ = running_.wanted();
         for (const std::string& list : ignore_) {
             for (const std::string_view word : split(list, ',')) {
                 const IgnorableKind& found = findIgnorable(trim(word));
@@ -92,7 +96,8 @@ private:
         if (json_ && markdown_) fail("--json and --markdown both print the report", "write one with -o");
         for (const std::string& path : outputs_) {
             if (!path.ends_with(".svg") && !path.ends_with(".md") && !path.ends_with(".json"))
-                fail(fmt::format("cannot tell what to write from the name {}", quote(path)), "end it in .svg, .md or .json");
+                fail(fmt::format("cannot tell what to write from the name {}", quote(path)),
+                     "end it in .svg, .md or .json");
         }
         if (colour_ == "always" || colour_ == "never") {
             setColour(colour_ == "always");
@@ -103,12 +108,12 @@ private:
 
     int compare(const DiffFiles& files) {
         TerminalProgress progress;
-        report_.a = openDiffSide(files.a, {sourceRoots_, &progress});
-        report_.b = openDiffSide(files.b, {sourceRoots_, &progress});
+        report_.a = openDiffFile(files.a, {sourceRoots_, &progress});
+        report_.b = openDiffFile(files.b, {sourceRoots_, &progress});
         const Model& a = report_.a.model;
         const Model& b = report_.b.model;
         for (const std::string& path : outputs_) {
-            checkOutputPath(path, a);
+            checkOutputPath(path, a, running_.filesRead());
             checkOutputPath(path, b);
         }
 
@@ -120,17 +125,21 @@ private:
             report_.a.totals = totalsOf(*a.graph);
             report_.b.totals = totalsOf(*b.graph);
         }
+        if (runs_ && !report_.a.absent && !report_.b.absent) report_.damage = running_.run(a, b, diff, progress);
 
-        for (const std::string& path : outputs_) {
-            writeFile(path, path.ends_with(".md") ? markdown() : json());
-        }
+        for (const std::string& path : outputs_) writeFile(path, contentsOf(path));
         if (json_ || markdown_) {
             print(json_ ? json() : markdown());
+        } else if (report_.damage) {
+            printDiff(report_, all_ ? DiffDetail::All : DiffDetail::Brief);
+            printLine();
+            DiffRun::print(a, b, *report_.damage);
         } else {
             printDiff(report_, detail());
         }
         if (!outputs_.empty()) printNote("wrote " + listOf(outputs_));
 
+        if (report_.damage) return report_.damage->exceeded ? kFinding : kFine;
         if (!diff.same()) return kFinding;
         if (diff.unchecked.empty()) return kFine;
         if (!files.driver) {
@@ -144,6 +153,11 @@ private:
     std::string json() const { return diffJson(report_); }
     std::string markdown() const { return diffMarkdown(report_, detail()); }
 
+    std::string contentsOf(const std::string& path) const {
+        if (path.ends_with(".svg")) return diffSvg(*report_.a.model.graph, *report_.b.model.graph, report_.diff);
+        return path.ends_with(".md") ? markdown() : json();
+    }
+
     std::vector<std::string> words_;
     std::vector<std::string> ignore_;
     std::vector<std::string> outputs_;
@@ -153,6 +167,8 @@ private:
     bool all_ = false;
     bool json_ = false;
     bool markdown_ = false;
+    DiffRun running_;
+    bool runs_ = false;
     DiffOptions options_;
     DiffReport report_;
 };

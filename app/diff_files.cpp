@@ -63,8 +63,8 @@ DiffFiles parseDiffFiles(const std::vector<std::string>& words, const std::strin
             .driver = true};
 }
 
-DiffSide openDiffSide(const DiffFile& file, const OpenOptions& options) {
-    DiffSide side{.label = file.label, .absent = file.path == kNoFile, .sourcesAtHand = !file.fromRevision};
+DiffedModel openDiffFile(const DiffFile& file, const OpenOptions& options) {
+    DiffedModel side{.label = file.label, .absent = file.path == kNoFile, .sourcesAtHand = !file.fromRevision};
     if (side.absent) {
         side.model = {.path = file.path, .graph = std::make_shared<const Graph>()};
         return side;
@@ -75,8 +75,8 @@ DiffSide openDiffSide(const DiffFile& file, const OpenOptions& options) {
         return why;
     };
     if (file.link) {
-        throw Error({.cause = "the file is a symbolic link to " + quote(readFile(file.path)),
-                     .place = printable(file.label)});
+        throw Error(
+            {.cause = "the file is a symbolic link to " + quote(readFile(file.path)), .place = printable(file.label)});
     }
     try {
         side.model = file.fromRevision ? openAlone(file.path, options) : openModel(file.path, options);
@@ -94,8 +94,9 @@ void explainRevisionWeights(const DiffFiles& files, DiffReport& report) {
     const bool leftBehind = (files.a.fromRevision && !report.a.model.sideFiles.empty()) ||
                             (files.b.fromRevision && !report.b.model.sideFiles.empty());
     if (!leftBehind || std::erase_if(report.diff.unchecked, isAboutWeightsFile) == 0) return;
-    report.diff.unchecked.push_back({.cause = "the external weights, since git hands over only the model's own file",
-                                     .remedy = "check the revision out with `git worktree add`, and diff the two files"});
+    report.diff.unchecked.push_back(
+        {.cause = "the external weights, since git hands over only the model's own file",
+         .remedy = "check the revision out with `git worktree add`, and diff the two files"});
 }
 
 }  // namespace opscope::cli

@@ -26,7 +26,7 @@ struct DiffFiles {
 DiffFiles parseDiffFiles(const std::vector<std::string>& words, const std::string& gitPath);
 
 /// Opens a file and prints its warnings. /dev/null is an absent model.
-DiffSide openDiffSide(const DiffFile& file, const OpenOptions& options);
+DiffedModel openDiffFile(const DiffFile& file, const OpenOptions& options);
 
 /// Puts the true reason in place of "the weights file is missing", where git gave a model without it.
 void explainRevisionWeights(const DiffFiles& files, DiffReport& report);

@@ -1,4 +1,5 @@
 #include <opscope/ir/describe.h>
+#include <opscope/report/damage_json.h>
 #include <opscope/report/diff_json.h>
 #include <opscope/report/json_parts.h>
 
@@ -20,13 +21,10 @@ Json changesJson(const Graph& a, const Graph& b, const std::vector<Change>& chan
     const auto text = [](const std::string& side) { return side.empty() ? Json() : Json(side); };
     const auto name = [](const Graph& graph, ValueId value) { return value ? Json(labelOf(graph, value)) : Json(); };
     return arrayOf(changes, [&](const Change& change) -> Json {
-        return {{"kind", toString(change.kind)},
-                {"subject", change.subject},
-                {"a", text(change.inA)},
-                {"b", text(change.inB)},
-                {"value_a", name(a, change.valueA)},
-                {"value_b", name(b, change.valueB)},
-                {"delta", deltaJson(change.delta)}};
+        return {
+            {"kind", toString(change.kind)},   {"subject", change.subject},         {"a", text(change.inA)},
+            {"b", text(change.inB)},           {"value_a", name(a, change.valueA)}, {"value_b", name(b, change.valueB)},
+            {"delta", deltaJson(change.delta)}};
     });
 }
 
@@ -74,6 +72,7 @@ std::string diffJson(const DiffReport& report) {
     out["unchecked"] = arrayOf(diff.unchecked, [](const Diagnostic& why) -> Json {
         return {{"cause", why.cause}, {"place", why.place}, {"remedy", why.remedy}};
     });
+    if (report.damage) addDamage(out, a, b, *report.damage);
     return json::finish(out);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
+#include <opscope/report/damage_json.h>
 #include <opscope/report/diff_markdown.h>
 
 namespace opscope {
@@ -43,6 +44,7 @@ std::string diffMarkdown(const DiffReport& report, DiffDetail detail) {
         if (!lines.empty()) text += fmt::format("\n{0}diff\n{1}{0}\n", fenceFor(lines, 3), lines);
     }
     if (!outline.leftOut.empty()) text += "\n" + outline.leftOut + "\n";
+    if (report.damage) text += "\n" + damageMarkdown(*report.a.model.graph, *report.b.model.graph, *report.damage);
     return text;
 }
 

@@ -27,7 +27,8 @@ struct Limits {
 Limits limitsOf(DiffDetail detail) {
     if (detail == DiffDetail::All) return {};
     const bool brief = detail == DiffDetail::Brief;
-    return {.headings = brief ? 4U : 20U, .examples = brief ? 0U : 8U, .copies = 1, .nodes = 8, .changes = 8, .bytes = 240};
+    return {
+        .headings = brief ? 4U : 20U, .examples = brief ? 0U : 8U, .copies = 1, .nodes = 8, .changes = 8, .bytes = 240};
 }
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
@@ -53,7 +54,7 @@ std::string describeDelta(const WeightDelta& delta) {
 
 /// A node, with the side that it is on.
 struct Site {
-    const DiffSide* side = nullptr;
+    const DiffedModel* side = nullptr;
     NodeId node;
 
     const Graph& graph() const { return *side->model.graph; }
@@ -96,8 +97,7 @@ public:
             outline.sections.push_back({clipped(copies + printable(rewrite.summary)), std::exchange(lines_, {})});
         }
         if (shown < diff_.rewrites.size()) {
-            outline.leftOut =
-                fmt::format("And {} of edit.", countOf(diff_.rewrites.size() - shown, "more kind"));
+            outline.leftOut = fmt::format("And {} of edit.", countOf(diff_.rewrites.size() - shown, "more kind"));
         }
         if (limits_.examples > 0 && (cut_ || diff_.rewrites.size() > limits_.examples))
             outline.leftOut = joined({outline.leftOut, "`--all` lists everything."}, " ");
@@ -137,11 +137,15 @@ private:
     void addChanges(const std::vector<Change>& changes, std::string_view indent) {
         addSome(changes, limits_.changes, "more change", [&](const Change& change) {
             const std::string subject = std::string(indent) + printable(change.subject);
-            if (change.delta) return add(Kind::Changed, fmt::format("!{}: {}", subject, describeDelta(*change.delta)));
-            if (change.inA == change.inB)
-                return add(Kind::Changed, joined({"!" + subject + " differs", printable(change.inA)}, ": "));
-            if (!change.inA.empty()) add(Kind::Removed, fmt::format("-{}: {}", subject, printable(change.inA)));
-            if (!change.inB.empty()) add(Kind::Added, fmt::format("+{}: {}", subject, printable(change.inB)));
+            if (change.inA != change.inB) {
+                if (!change.inA.empty()) add(Kind::Removed, fmt::format("-{}: {}", subject, printable(change.inA)));
+                if (!change.inB.empty()) add(Kind::Added, fmt::format("+{}: {}", subject, printable(change.inB)));
+                if (!change.delta || (change.kind == ChangeKind::Weight && change.delta->elements == 1)) return;
+            }
+            const bool weight = change.valueA && (change.delta || change.kind == ChangeKind::Weight);
+            const std::string name = weight ? quote(labelOf(*report_.a.model.graph, change.valueA)) : "";
+            const std::string what = joined({subject, name, change.inA == change.inB ? printable(change.inA) : ""}, " ");
+            add(Kind::Changed, fmt::format("!{}: {}", what, change.delta ? describeDelta(*change.delta) : "differs"));
         });
     }
 
@@ -206,7 +210,8 @@ private:
             if (const std::size_t count = counts[place]; count > 1 && places.size() > 1)
                 place += fmt::format(" ({})", withCommas(count));
         }
-        add(Kind::Aside, fmt::format("  ... and {} like it, at {}", withCommas(hunks.size() - shown), listOf(places, 3)));
+        add(Kind::Aside,
+            fmt::format("  ... and {} like it, at {}", withCommas(hunks.size() - shown), listOf(places, 3)));
         cut_ = true;
     }
 
@@ -264,7 +269,7 @@ std::vector<std::vector<std::string>> totalRows(const DiffReport& report) {
             change = size == 0 ? "same" : sign + format(size);
             if (size > 0 && *a > 0) change += fmt::format(" ({}{})", sign, percent(size / *a));
         }
-        const auto cell = [&](const DiffSide& side, const Figure& figure) {
+        const auto cell = [&](const DiffedModel& side, const Figure& figure) {
             return figure ? format(*figure) : side.absent ? "none" : "unknown";
         };
         rows.push_back({name, cell(report.a, a), cell(report.b, b), change});

@@ -1,28 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <opscope/analysis/diff/damage.h>
 #include <opscope/analysis/diff/diff.h>
 #include <opscope/load/model.h>
 
 // The wording of a diff, which the terminal and Markdown set in their own ways.
 namespace opscope {
 
-struct DiffSide {
+struct DiffedModel {
     Model model;
-    std::string label;    ///< What the report calls it.
-    bool absent = false;  ///< There is no such file, as before one was added to a repository. Its graph is empty.
+    std::string label;          ///< What the report calls it.
+    bool absent = false;        ///< There is no such file, as before one was added to a repository. Its graph is empty.
     bool sourcesAtHand = true;  ///< False for a past revision, whose source files may have changed since.
     GraphTotals totals;
 };
 
 struct DiffReport {
-    DiffSide a;
-    DiffSide b;
+    DiffedModel a;
+    DiffedModel b;
     GraphDiff diff;
     std::vector<std::string> ignored;  ///< In the words of --ignore.
+    std::optional<DamageReport> damage;  ///< If both were run.
 };
 
 enum class DiffDetail : std::uint8_t {
