@@ -53,6 +53,13 @@ bool DiffRun::wanted() const {
     return run_;
 }
 
+std::vector<std::string> DiffRun::filesRead() const {
+    std::vector<std::string> read = sampleFiles_;
+    read.insert(read.end(), inputs_.files.begin(), inputs_.files.end());
+    for (const std::string& file : inputs_.files) read.push_back(file.substr(file.find('=') + 1));
+    return read;
+}
+
 Feeds DiffRun::prepareSample(const Model& source, std::size_t sample) const {
     InputOptions options = inputs_;
     options.seed = (seed_ == kNoSeed ? 0 : seed_) + sample;
@@ -73,10 +80,7 @@ DamageReport DiffRun::run(const Model& a, const Model& b, const GraphDiff& diff,
     if (!threshold_.empty()) options.threshold = parseThreshold(threshold_);
     if (samples_ > 0 && !sampleFiles_.empty()) fail("--samples and --sample exclude each other", "give one of them");
     if (!savedInputs_.empty()) {
-        std::vector<std::string> read = sampleFiles_;
-        read.insert(read.end(), inputs_.files.begin(), inputs_.files.end());
-        for (const std::string& file : inputs_.files) read.push_back(file.substr(file.find('=') + 1));
-        for (const Model* model : {&a, &b}) checkOutputPath(savedInputs_, *model, read);
+        for (const Model* model : {&a, &b}) checkOutputPath(savedInputs_, *model, filesRead());
     }
     setThreadCount(threads_);
     if (holdsRun(a) && holdsRun(b) && !choosesInputs()) {

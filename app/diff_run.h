@@ -20,6 +20,9 @@ public:
     /// Whether --run was given. Throws if a flag that needs it was given without it.
     bool wanted() const;
 
+    /// The files that the flags name as inputs.
+    std::vector<std::string> filesRead() const;
+
     DamageReport run(const Model& a, const Model& b, const GraphDiff& diff, Progress& progress);
     static void print(const Model& a, const Model& b, const DamageReport& report);
 

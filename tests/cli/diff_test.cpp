@@ -224,9 +224,10 @@ protected:
 
     /// With none of the user's environment or git configuration. It must succeed.
     std::string shell(const std::string& script) const {
-        const std::string command = "cd " + shellWord(file("")) + " && env -i GIT_CONFIG_NOSYSTEM=1 HOME=" +
-                                    shellWord(folder.path()) + " PATH=" + shellWord(buildPath("bin")) +
-                                    ":\"$PATH\" sh -c " + shellWord(script) + " </dev/null >../out 2>&1";
+        const std::string command = "cd " + shellWord(file("")) +
+                                    " && env -i GIT_CONFIG_NOSYSTEM=1 HOME=" + shellWord(folder.path()) +
+                                    " PATH=" + shellWord(buildPath("bin")) + ":\"$PATH\" sh -c " + shellWord(script) +
+                                    " </dev/null >../out 2>&1";
         const int status = std::system(command.c_str());
         std::string out = readFile(folder.file("out"));
         EXPECT_EQ(status, 0) << script << "\n" << out;

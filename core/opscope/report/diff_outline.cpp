@@ -144,7 +144,8 @@ private:
             }
             const bool weight = change.valueA && (change.delta || change.kind == ChangeKind::Weight);
             const std::string name = weight ? quote(labelOf(*report_.a.model.graph, change.valueA)) : "";
-            const std::string what = joined({subject, name, change.inA == change.inB ? printable(change.inA) : ""}, " ");
+            const std::string what =
+                joined({subject, name, change.inA == change.inB ? printable(change.inA) : ""}, " ");
             add(Kind::Changed, fmt::format("!{}: {}", what, change.delta ? describeDelta(*change.delta) : "differs"));
         });
     }

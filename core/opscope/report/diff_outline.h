@@ -24,7 +24,7 @@ struct DiffReport {
     DiffedModel a;
     DiffedModel b;
     GraphDiff diff;
-    std::vector<std::string> ignored;  ///< In the words of --ignore.
+    std::vector<std::string> ignored;    ///< In the words of --ignore.
     std::optional<DamageReport> damage;  ///< If both were run.
 };
 
