@@ -119,6 +119,22 @@ TEST(DiffSvg, WritesEachSidesAttributeOnceOnItsNode) {
     EXPECT_EQ(textIn(diffSvg(a, b, diff), "changed"), "Elu|n0|~|alpha = 0.5|Elu|n0|~|alpha = 0.25");
 }
 
+TEST(DiffSvg, BreaksALongListAtItsCommas) {
+    const Graph graph = chainOf({"Relu"});
+    const std::string p(30, 'p');
+    const std::string q(30, 'q');
+    GraphDiff diff = insertion(graph, graph);
+    addChange(diff, 0, {ChangeKind::OperandOrder, "order", p + ", " + q, q + ", " + p});
+    EXPECT_TRUE(holds(textIn(diffSvg(graph, graph, diff), "b"), "|order: " + q + ",|  " + p));
+}
+
+TEST(DiffSvg, PlacesAnEditWithNoSourceLineByItsNeighbour) {
+    const Graph a = chainOf({"Relu"});
+    Graph b = chainOf({"Relu", "Tanh"});
+    b.nodes[1].debug = 0;
+    EXPECT_TRUE(holds(diffSvg(a, b, insertion(a, b, 1, 1)), ">Next to a node of A: net.py:1 in forward<"));
+}
+
 TEST(DiffSvg, GivesTheSizeOfAWeightsChange) {
     const Graph graph = chainOf({"Relu"});
     GraphDiff diff = insertion(graph, graph);
@@ -141,7 +157,10 @@ TEST(DiffSvg, DrawsOneCopyOfARewriteAndCountsThem) {
 TEST(DiffSvg, SaysWhatItLeavesOut) {
     const Graph a = chainOf({"Relu"});
     const Graph b = chainOf(Lines(51, "Relu"));
-    EXPECT_TRUE(holds(diffSvg(a, b, insertion(a, b, 1, 50)), ">Not drawn in B: 30 more nodes of this edit<"));
+    const std::string large = diffSvg(a, b, insertion(a, b, 0, 50));
+    EXPECT_TRUE(holds(large, ">Not drawn in B: 30 more nodes of this edit<"));
+    EXPECT_TRUE(holds(textIn(large, "b"), "|n19|+|Relu|30 more nodes"));
+    EXPECT_EQ(textIn(large, "a"), "A|x|float32[2, 3]|Relu");
 
     GraphDiff many = insertion(b, b);
     for (std::size_t i = 0; i < 26; ++i) addChange(many, 2 * i, {.subject = "k"}, "edit " + std::to_string(i));

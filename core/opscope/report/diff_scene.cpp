@@ -16,12 +16,14 @@ constexpr std::size_t kMostNodes = 20;      // Of a hunk, on one side.
 constexpr std::size_t kMostNeighbours = 8;  // That one side asks for. It also shows those of the other.
 constexpr std::size_t kMostChanges = 5;     // On one node.
 constexpr std::size_t kNoteCells = 46;
+constexpr std::size_t kNoteLines = 5;  // For one value.
 
 /// What to draw of one graph.
 struct Selection {
     std::set<NodeId> nodes;
     std::set<ValueId> inputs;
     std::set<ValueId> outputs;
+    std::vector<NodeId> rest;  // Of the hunk: those that share one box.
 
     std::size_t size() const { return nodes.size() + inputs.size() + outputs.size(); }
 };
@@ -31,11 +33,11 @@ void sortByOrder(const DrawnSide& side, std::vector<NodeId>& nodes) {
               [&](NodeId x, NodeId y) { return side.order[x.index()] < side.order[y.index()]; });
 }
 
-/// Selects the first nodes of a hunk and their unchanged neighbours, and counts the rest in `scene`.
-Selection select(const DrawnSide& side, std::vector<NodeId> own, HunkScene& scene) {
+/// Selects the first nodes of a hunk and the neighbours of all, and counts what is left out in `scene`.
+Selection select(const DrawnSide& side, const std::vector<NodeId>& own, HunkScene& scene) {
     scene.nodesLeftOut = own.size() - std::min(own.size(), kMostNodes);
-    own.resize(own.size() - scene.nodesLeftOut);
-    Selection chosen{.nodes = {own.begin(), own.end()}};
+    const auto cut = own.end() - static_cast<std::ptrdiff_t>(scene.nodesLeftOut);
+    Selection chosen{.nodes = {own.begin(), cut}, .rest = {cut, own.end()}};
     Selection seen;
     const auto offer = [&](auto list, auto id) {
         if ((seen.*list).insert(id).second && seen.size() <= kMostNeighbours) (chosen.*list).insert(id);
@@ -75,8 +77,13 @@ void mirror(const DrawnSide& side, Selection& mine, const DrawnSide& other, cons
         if (partner && other.marks[id.index()] == DiffMark::Unchanged) mine.nodes.insert(partner);
     }
     for (const ValueId input : theirs.inputs) {
-        if (const ValueId partner = (side.isA ? match.valueInA : match.valueInB)[input.index()])
+        const ValueId partner = (side.isA ? match.valueInA : match.valueInB)[input.index()];
+        if (!partner || side.graph[partner].producer) continue;
+        const std::vector<NodeId>& readers = side.graph[partner].consumers;
+        if (side.leavesBlock[partner.index()] ||
+            std::any_of(readers.begin(), readers.end(), [&](NodeId id) { return mine.nodes.contains(id); })) {
             mine.inputs.insert(partner);
+        }
     }
     for (const ValueId output : theirs.outputs) {
         const ValueId partner = outputInPlaceOf(other.graph, output, side.graph);
@@ -86,13 +93,34 @@ void mirror(const DrawnSide& side, Selection& mine, const DrawnSide& other, cons
     }
 }
 
+/// Breaks a list after its commas. The last line takes what remains, to be elided.
+std::vector<std::string> wrapped(std::string_view text) {
+    std::vector<std::string> lines;
+    while (text.size() > kNoteCells && lines.size() + 1 < kNoteLines) {
+        std::size_t comma = text.rfind(", ", kNoteCells - 3);
+        if (comma == std::string_view::npos) comma = text.find(", ");
+        if (comma == std::string_view::npos) break;
+        lines.emplace_back(text.substr(0, comma + 1));
+        text.remove_prefix(comma + 2);
+    }
+    lines.emplace_back(text);
+    for (std::size_t i = 1; i < lines.size(); ++i) lines[i].insert(0, "  ");
+    return lines;
+}
+
+Box boxForRest(std::size_t count) {
+    std::string text = countOf(count, "more node");
+    const Rect rect{0, 0, static_cast<double>(text.size() + 2) * metrics::kTitleCharWidth, metrics::kTitleHeight};
+    return {.kind = BoxKind::ClosedGroup, .rect = rect, .lines = {{TextRole::Title, std::move(text), rect}}};
+}
+
 /// Each side says what it has. The size of a weight's change goes to B.
 std::vector<std::string> notesOf(const Change& change, bool isA) {
     std::vector<std::string> notes;
     const std::string& value = isA ? change.inA : change.inB;
     if (change.inA != change.inB) {
         const char* joint = change.kind == ChangeKind::Attribute ? " = " : ": ";
-        notes.push_back(change.subject + joint + (value.empty() ? "(none)" : value));
+        notes = wrapped(change.subject + joint + (value.empty() ? "(none)" : value));
     } else if (isA || !change.delta) {
         notes.push_back(change.subject + (change.delta ? ": old values" : " changed"));
     }
@@ -154,7 +182,7 @@ void layOutSelection(const DrawnSide& side, const Selection& chosen, const Graph
     std::set<std::pair<BoxId, BoxId>> joined;
     const auto connect = [&](ValueId value, BoxId to) {
         const auto source = sources.find(value);
-        if (source == sources.end() || !joined.emplace(source->second, to).second) return;
+        if (source == sources.end() || source->second == to || !joined.emplace(source->second, to).second) return;
         layout.edges.push_back({.from = source->second, .to = to, .value = value});
     };
 
@@ -167,7 +195,14 @@ void layOutSelection(const DrawnSide& side, const Selection& chosen, const Graph
             if (result) sources[result] = boxes[id];
         }
     }
+    const BoxId rest = chosen.rest.empty() ? BoxId() : add(boxForRest(chosen.rest.size()));
+    for (const NodeId id : chosen.rest) {
+        for (const ValueId result : side.graph[id].outputs) {
+            if (result && !writer.isFolded(result)) sources[result] = rest;
+        }
+    }
     for (const NodeId id : nodes) forEachRead(side.graph[id], [&](ValueId value) { connect(value, boxes[id]); });
+    for (const NodeId id : chosen.rest) forEachRead(side.graph[id], [&](ValueId value) { connect(value, rest); });
     for (const ValueId output : chosen.outputs) connect(output, add(writer.terminal(BoxKind::Output, output, {})));
 
     scene.notes.resize(layout.boxes.size());

@@ -38,7 +38,7 @@ struct HunkScene {
     /// corner.
     std::vector<std::vector<TextLine>> notes;
 
-    std::size_t nodesLeftOut = 0;       ///< Of the hunk's own.
+    std::size_t nodesLeftOut = 0;       ///< Of the hunk's own. One ClosedGroup stands for them.
     std::size_t neighboursLeftOut = 0;  ///< Nodes, inputs and outputs next to those drawn.
 };
 

@@ -72,14 +72,22 @@ Panel panelOf(const DrawnSide& a, const DrawnSide& b, const GraphDiff& diff, con
     Panel panel{.title = titleOf(rewrite)};
     if (rewrite.hunks.empty()) return panel;
     const Hunk& hunk = rewrite.hunks.front();
+    const std::array<HunkScene, 2>& scenes = panel.scenes.emplace(layOutHunk(a, b, diff, hunk));
     const std::string placeA = placeOf(a.graph, nodesOf(a, diff, hunk));
     const std::string placeB = placeOf(b.graph, nodesOf(b, diff, hunk));
     if (!placeA.empty()) panel.lines.push_back((placeA == placeB ? "A and B: " : "A: ") + placeA);
     if (!placeB.empty() && placeB != placeA) panel.lines.push_back("B: " + placeB);
+    for (std::size_t i = 0; i < scenes.size() && panel.lines.empty(); ++i) {
+        std::vector<NodeId> drawn;
+        for (const Box& box : scenes[i].layout.boxes) {
+            if (box.node) drawn.push_back(box.node);
+        }
+        const std::string nearby = placeOf((i == 0 ? a : b).graph, drawn);
+        if (!nearby.empty()) panel.lines.push_back(fmt::format("Next to a node of {}: {}", "AB"[i], nearby));
+    }
     if (rewrite.hunks.size() > 1)
         panel.lines.push_back("The first of " + withCommas(rewrite.hunks.size()) + " is drawn");
 
-    const std::array<HunkScene, 2>& scenes = panel.scenes.emplace(layOutHunk(a, b, diff, hunk));
     for (std::size_t i = 0; i < scenes.size(); ++i) {
         std::string missing;
         if (scenes[i].nodesLeftOut > 0) missing = countOf(scenes[i].nodesLeftOut, "more node") + " of this edit";
@@ -215,6 +223,7 @@ private:
     }
 
     void box(const Box& box, const std::vector<TextLine>& notes, const DrawnSide& side) {
+        if (box.kind == BoxKind::ClosedGroup) return canvas_.card(box, colours_.muted);
         const DiffMark mark = box.node ? side.marks[box.node.index()] : DiffMark::Unchanged;
         const Look look = lookOf(mark, colours_);
         canvas_.begin(box.node ? look.name : "terminal",
