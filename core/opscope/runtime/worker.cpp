@@ -165,7 +165,8 @@ std::string encodeRequest(const Model& model, const RunOptions& options, const s
                  {"observe", Json::array()},
                  {"options", Json::array()},
                  {"nodes", model.graph->nodes.size()},
-                 {"values", model.graph->values.size()}};
+                 {"values", model.graph->values.size()},
+                 {"records", model.graph->provenance.recordCount()}};
     for (const ValueId value : options.observe) request["observe"].push_back(value.index());
     for (const Property& option : options.backendOptions)
         request["options"].push_back(Json::array({option.key, option.value}));
@@ -229,6 +230,14 @@ void writeCbor(const std::string& path, const Json& message) {
     std::string bytes;
     Json::to_cbor(message, bytes);
     writeFile(path, bytes);
+}
+
+/// Lines that were lent to the model are not in its file, and the worker's errors should name them.
+std::shared_ptr<const Graph> withProvenanceOf(const Graph& saved, Graph graph) {
+    graph.provenance = saved.provenance;
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) graph.nodes[i].debug = saved.nodes.at(i).debug;
+    for (std::size_t i = 0; i < graph.values.size(); ++i) graph.values[i].debug = saved.values.at(i).debug;
+    return std::make_shared<const Graph>(std::move(graph));
 }
 
 Json describePlugin(const std::string& nameOrPath) {
@@ -304,6 +313,8 @@ int workerMain(std::span<const std::string> arguments) {
         if (model.graph->nodes.size() != request.at("nodes") || model.graph->values.size() != request.at("values")) {
             fail(fmt::format("{} has changed since it was opened", quote(model.path)), "reload it");
         }
+        if (model.graph->provenance.recordCount() != request.at("records"))
+            model.graph = withProvenanceOf(*readTrace(request.at("trace")).graph, *model.graph);
     } catch (...) {
         sink->setRun({.backend = options.backend, .outcome = Outcome::Failed, .failure = currentDiagnostic()});
         return 2;
