@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
@@ -18,6 +19,8 @@ void ModelFlags::declare(Arguments& arguments) {
     arguments.required("MODEL", path, "An .onnx model or an .opscope trace");
     arguments.list("--source-root", "DIR", '\0', sourceRoots,
                    "Where to look for the source files that the model names");
+    arguments.text("--provenance-from", "ORIGINAL", original,
+                   "Borrow source lines from the model that this was made from");
 }
 
 Model ModelFlags::open(Progress& progress) const {
@@ -27,6 +30,7 @@ Model ModelFlags::open(Progress& progress) const {
             fail(fmt::format("--source-root {} is not a folder", quote(root)), "check the path");
     }
     Model model = openModel(path, {sourceRoots, &progress});
+    if (!original.empty()) printNote(describeLending(lendProvenance(model, original, &progress), original));
     printWarnings(model.warnings);
     return model;
 }

@@ -13,10 +13,11 @@
 
 namespace opscope::cli {
 
-/// MODEL and --source-root.
+/// MODEL, --source-root and --provenance-from.
 struct ModelFlags {
     std::string path;
     std::vector<std::string> sourceRoots;
+    std::string original;
 
     void declare(Arguments& arguments);
 

@@ -33,6 +33,8 @@ public:
         arguments.text("--theme", "light|dark", theme_, "The colours to use");
         arguments.list("--source-root", "DIR", '\0', sourceRoots_,
                        "Where to look for the source files that the model names");
+        arguments.text("--provenance-from", "ORIGINAL", original_,
+                       "Borrow source lines from the model that this was made from");
     }
 
     int run() override {
@@ -45,6 +47,7 @@ public:
         if (flat_) words.emplace_back("--flat");
         pass("--screenshot=", screenshot_);
         pass("--theme=", theme_);
+        pass("--provenance-from=", original_);
         for (const std::string& root : sourceRoots_) pass("--source-root=", root);
         words.emplace_back("--");
         pass("", model_);
@@ -59,6 +62,7 @@ private:
     std::string select_;
     std::string screenshot_;
     std::string theme_;
+    std::string original_;
     std::vector<std::string> sourceRoots_;
     bool flat_ = false;
 };

@@ -35,6 +35,7 @@ Shows a model or a trace.
   --flat               Start in the flat view, with no groups
   --screenshot F.png   Save the window as it first appears, and exit; needs no display
   --source-root DIR    Look for source files under DIR; may be repeated
+  --provenance-from F  Borrow source lines from F, the model that MODEL was made from
   --theme light|dark   Default: as last chosen, or as the desktop
   -h, --help           Print this text
   --version            Print the version
@@ -45,6 +46,7 @@ struct Options {
     std::optional<std::string> model;
     std::optional<std::string> screenshot;
     std::string node;
+    std::string original;
     std::vector<std::string> sourceRoots;
     std::optional<bool> dark;
     int page = 0;
@@ -58,7 +60,7 @@ Options parseOptions(int argc, char** argv) {
     const auto bytes = [](const QString& text) { return text.toLatin1().toStdString(); };
 
     QCommandLineParser parser;
-    for (const char* name : {"page", "select", "screenshot", "source-root", "theme"}) {
+    for (const char* name : {"page", "select", "screenshot", "source-root", "provenance-from", "theme"}) {
         parser.addOption(QCommandLineOption(QString(name), {}, "value"));
     }
     parser.addOption(QCommandLineOption(QStringList{"h", "help"}));
@@ -78,6 +80,9 @@ Options parseOptions(int argc, char** argv) {
     if (parser.isSet("screenshot")) options.screenshot = bytes(parser.value("screenshot"));
     options.node = bytes(parser.value("select"));
     if (parser.isSet("select") && !options.model) fail("--select needs a model", "name the model's file too");
+    options.original = bytes(parser.value("provenance-from"));
+    if (parser.isSet("provenance-from") && !options.model)
+        fail("--provenance-from needs a model", "name the model's file too");
     for (const QString& root : parser.values("source-root")) options.sourceRoots.push_back(bytes(root));
     if (parser.isSet("theme")) {
         const std::string name = bytes(parser.value("theme"));
@@ -143,6 +148,7 @@ int run(int argc, char** argv) {
     const auto watch = QObject::connect(&workspace.jobs(), &JobPool::failed, [&](const Diagnostic& why) {
         if (options.screenshot || !workspace.document()) failure = why;
     });
+    if (options.model) workspace.setOriginal(*options.model, options.original);
     if (options.model) workspace.open(*options.model, options.node);
 
     // A picture must not depend on, or change, what the user left behind.

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <opscope/analysis/diff/lend_provenance.h>
+
 #include "shell/carry_selection.h"
 #include "shell/document.h"
 #include "shell/theme.h"
@@ -32,8 +34,11 @@ void Reloader::reload() {
     const Model& model = workspace_.document()->model;
     reading_.start(
         QObject::tr("Reloading %1").arg(display(model.path)),
-        [path = model.path, roots = model.sources.roots](Progress& progress) {
-            return makeDocument(openModel(path, {.sourceRoots = roots, .progress = &progress}), &progress);
+        [path = model.path, roots = model.sources.roots,
+         original = workspace_.originalOf(model.path)](Progress& progress) {
+            Model fresh = openModel(path, {.sourceRoots = roots, .progress = &progress});
+            if (!original.empty()) lendProvenance(fresh, original, &progress);
+            return makeDocument(std::move(fresh), &progress);
         },
         [this](std::shared_ptr<const Document> document) { showNewVersion(workspace_, std::move(document)); });
 }

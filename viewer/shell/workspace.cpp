@@ -1,5 +1,6 @@
 #include "shell/workspace.h"
 
+#include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
@@ -14,8 +15,10 @@ void Workspace::open(const std::string& path, const std::string& node) {
     using Opened = std::pair<std::shared_ptr<const Document>, Selection>;
     opening_.start(
         tr("Opening %1").arg(display(path)),
-        [path, node, roots = sourceRoots_](Progress& progress) {
-            auto document = makeDocument(openModel(path, {.sourceRoots = roots, .progress = &progress}), &progress);
+        [path, node, roots = sourceRoots_, original = originalOf(path)](Progress& progress) {
+            Model model = openModel(path, {.sourceRoots = roots, .progress = &progress});
+            if (!original.empty()) lendProvenance(model, original, &progress);
+            auto document = makeDocument(std::move(model), &progress);
             const Selection first{.node = node.empty() ? document->finding.node : findNode(document->graph(), node)};
             return Opened(std::move(document), first);
         },

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <QObject>
@@ -23,6 +24,10 @@ public:
     /// Opens a file in the background and selects `node` (a name or "#id"), or else the first finding.
     /// On failure JobPool::failed is emitted, and the current document stays.
     void open(const std::string& path, const std::string& node = {});
+
+    /// Whenever the file at `path` is opened or reloaded, it borrows its source lines from the one at `original`.
+    void setOriginal(const std::string& path, const std::string& original) { lending_ = {path, original}; }
+    std::string originalOf(const std::string& path) const { return path == lending_.first ? lending_.second : ""; }
 
     /// Null until a file has been opened. A job keeps a copy of this pointer, and so a snapshot.
     const std::shared_ptr<const Document>& document() const { return document_; }
@@ -63,6 +68,7 @@ private:
     void adopt(std::shared_ptr<const Document> document, const Selection& selection, bool sameModel);
 
     std::vector<std::string> sourceRoots_;
+    std::pair<std::string, std::string> lending_;
     std::shared_ptr<const Document> document_;
     Selection selection_;
     bool replacedSameModel_ = false;
