@@ -149,7 +149,7 @@ private:
         elements.set(position, std::abs(before) < 1 ? before + 0.01 : before * 0.99);
         if (elements.get(position) == before) return {};
         if (const NodeId constant = graph_[value].producer) {
-            graph_[constant].attributes.set("value", elements);
+            graph_[constant].attributes = {{"value", elements}};
         } else {
             graph_[value].weight = elements;
         }
@@ -377,9 +377,22 @@ bool commutes(const Node& node) {
 LazyTensor constantOf(const Graph& graph, ValueId value) {
     const NodeId producer = graph[value].producer;
     if (!producer) return graph[value].weight;
-    const Attribute* elements =
-        isAmong(graph[producer], {"Constant"}) ? graph[producer].attributes.find("value") : nullptr;
-    return elements != nullptr && elements->kind() == AttributeKind::Tensor ? elements->asTensor() : LazyTensor();
+    if (!isAmong(graph[producer], {"Constant"}) || graph[producer].attributes.size() != 1) return {};
+    const Attribute& given = graph[producer].attributes.begin()->value;
+    switch (given.kind()) {
+    case AttributeKind::Tensor:
+        return given.asTensor();
+    case AttributeKind::Int:
+        return Tensor::fromInts(ElementType::Int64, {}, Ints{given.asInt()});
+    case AttributeKind::Ints:
+        return Tensor::fromInts(ElementType::Int64, {std::ssize(given.asInts())}, given.asInts());
+    case AttributeKind::Float:
+        return Tensor::filled(ElementType::Float32, {}, given.asFloat());
+    case AttributeKind::Floats:
+        return Tensor::fromDoubles(ElementType::Float32, {std::ssize(given.asFloats())}, given.asFloats());
+    default:
+        return {};
+    }
 }
 
 EditedGraph editAndScramble(const Graph& graph, const GraphTypes& types, std::size_t count, Random& random) {
