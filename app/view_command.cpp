@@ -25,8 +25,8 @@ public:
 
     void declare(Arguments& arguments) override {
         arguments.text("MODEL", "FILE", model_, "An .onnx model or an .opscope trace");
-        arguments.text("OTHER", "FILE", other_, "A second one, for pages that show two");
-        arguments.text("--page", "PAGE", page_, "The page to start on (default: graph)");
+        arguments.text("OTHER", "FILE", other_, "A second one, to see how the two differ");
+        arguments.text("--page", "PAGE", page_, "The page to start on (default: graph, or diff for two models)");
         arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");
         arguments.flag("--flat", flat_, "Start in the flat view, with no groups");
         arguments.text("--screenshot", "F.png", screenshot_, "Save the window and exit; needs no display");

@@ -16,6 +16,7 @@
 #include <opscope/base/text.h>
 #include <opscope/base/version.h>
 
+#include "diff/diff_page.h"
 #include "picture/picture.h"
 #include "shell/main_window.h"
 #include "shell/page.h"
@@ -27,10 +28,10 @@ namespace {
 
 constexpr int kCouldNotDoIt = 2;
 
-constexpr const char* kUsage = R"(Usage: opscope-viewer [MODEL] [OPTIONS]
-Shows a model or a trace.
+constexpr const char* kUsage = R"(Usage: opscope-viewer [MODEL [OTHER]] [OPTIONS]
+Shows a model or a trace, or how two differ.
 
-  --page PAGE          The page to start on (default: graph)
+  --page PAGE          The page to start on (default: graph, or diff for two models)
   --select NODE        Select a node, by name or as #id
   --flat               Start in the flat view, with no groups
   --screenshot F.png   Save the window as it first appears, and exit; needs no display
@@ -44,6 +45,7 @@ Shows a model or a trace.
 struct Options {
     std::string message;  ///< Printed instead of opening a window.
     std::optional<std::string> model;
+    std::optional<std::string> other;
     std::optional<std::string> screenshot;
     std::string node;
     std::string original;
@@ -72,10 +74,12 @@ Options parseOptions(int argc, char** argv) {
 
     Options options{.flat = parser.isSet("flat")};
     const QStringList files = parser.positionalArguments();
-    if (parser.isSet("page")) options.page = findPage(bytes(parser.value("page")));
-    if (files.size() > 1) {
-        fail("a second model needs the page 'diff', which this viewer does not have", "open one model at a time");
+    if (files.size() > 2) fail("there is no place for a third model, " + quote(bytes(files[2])), "name one or two");
+    if (files.size() == 2) {
+        options.other = bytes(files.back());
+        options.page = findPage("diff");
     }
+    if (parser.isSet("page")) options.page = findPage(bytes(parser.value("page")));
     if (!files.isEmpty()) options.model = bytes(files.front());
     if (parser.isSet("screenshot")) options.screenshot = bytes(parser.value("screenshot"));
     options.node = bytes(parser.value("select"));
@@ -146,7 +150,7 @@ int run(int argc, char** argv) {
     Workspace workspace(options.sourceRoots);
     std::optional<Diagnostic> failure;
     const auto watch = QObject::connect(&workspace.jobs(), &JobPool::failed, [&](const Diagnostic& why) {
-        if (options.screenshot || !workspace.document()) failure = why;
+        if (options.screenshot || options.other || !workspace.document()) failure = why;
     });
     if (options.model) workspace.setOriginal(*options.model, options.original);
     if (options.model) workspace.open(*options.model, options.node);
@@ -162,6 +166,7 @@ int run(int argc, char** argv) {
         window.showPage(findPage("graph"));
         window.findChild<QAction*>("flat")->setChecked(true);
     }
+    if (options.other) window.showDiffPage().compareWith(*options.other);
     window.showPage(options.page);
     window.show();
 

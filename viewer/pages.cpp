@@ -6,6 +6,7 @@
 #include <opscope/base/text.h>
 
 #include "compare/compare_page.h"
+#include "diff/diff_page.h"
 #include "graph/graph_page.h"
 #include "shell/page.h"
 #include "tensor/tensor_page.h"
@@ -20,7 +21,8 @@ Page* create(Workspace& workspace, QWidget* parent) {
 
 constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
                                {"tensor", "Tensor", create<TensorPage>},
-                               {"compare", "Compare", create<ComparePage>}};
+                               {"compare", "Compare", create<ComparePage>},
+                               {"diff", "Diff", create<DiffPage>}};
 
 }  // namespace
 

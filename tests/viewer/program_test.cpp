@@ -60,7 +60,8 @@ TEST_F(Program, RefusesWhatItCannotDoByName) {
         {"junk.onnx --screenshot s.png", "junk.onnx"},
         {"m.opscope --page nosuch --screenshot s.png", "no page 'nosuch'"},
         {"m.opscope --select nosuch --screenshot s.png", "'nosuch'"},
-        {"m.opscope m.opscope --screenshot s.png", "'diff'"},
+        {"m.opscope junk.onnx --screenshot s.png", "junk.onnx"},
+        {"m.opscope m.opscope third --screenshot s.png", "'third'"},
         {"m.opscope --theme pink --screenshot s.png", "'pink'"},
         {"m.opscope --nosuch --screenshot s.png", "nosuch"},
         {"m.opscope --screenshot absent/s.png", "absent/s.png"}};

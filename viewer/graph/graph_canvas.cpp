@@ -81,6 +81,11 @@ void GraphCanvas::setColouring(Colouring colouring, std::shared_ptr<const Overla
     restyle();
 }
 
+void GraphCanvas::setMarking(std::function<Swatch(const Box&)> marking) {
+    marking_ = std::move(marking);
+    restyle();
+}
+
 void GraphCanvas::setReach(Reach reach) {
     reach_ = reach;
     pathEnd_ = {};
@@ -137,12 +142,14 @@ void GraphCanvas::zoomBy(double factor, const QPointF& fixed) {
     framing_ = {};
     const double zoom = std::clamp(zoom_ * factor, std::min({fittingZoom(), zoom_, 0.1}), kLargestZoom);
     setView(zoom, fixed - toQt(toScene(fixed)) * zoom);
+    emit moved();
 }
 
 void GraphCanvas::panBy(const QPointF& pixels) {
     if (!scene_) return;
     framing_ = {};
     setView(zoom_, offset_ + pixels);
+    emit moved();
 }
 
 void GraphCanvas::frame(std::function<void()> framing) {
@@ -182,6 +189,10 @@ void GraphCanvas::centreOn(BoxId box) {
         setView(zoom, {centredOffset(rect.centre().x * zoom, bounds.width * zoom, width()),
                        centredOffset(y, bounds.height * zoom, height())});
     });
+}
+
+void GraphCanvas::lookAt(const QPointF& centre, double zoom) {
+    frame([this, centre, zoom] { setView(zoom, QRectF(rect()).center() - centre * zoom); });
 }
 
 void GraphCanvas::ensureVisible(BoxId box) {
@@ -250,7 +261,8 @@ PaintOptions GraphCanvas::paintOptions() const {
             .hovered = hovered_,
             .heat = heat_,
             .highlight = &highlight_,
-            .pathEnd = pathEndBox_};
+            .pathEnd = pathEndBox_,
+            .marking = marking_};
 }
 
 void GraphCanvas::drawOverview(QImage& image, const QSize& size, Point corner, double zoom) {
@@ -288,7 +300,8 @@ void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
 void GraphCanvas::resizeEvent(QResizeEvent* event) {
     minimap_->follow();
     if (framing_) return framing_();
-    if (event->oldSize().isValid()) panBy({(width() - event->oldSize().width()) / 2.0, 0});
+    if (!scene_ || !event->oldSize().isValid()) return;
+    setView(zoom_, offset_ + QPointF((width() - event->oldSize().width()) / 2.0, 0));
 }
 
 void GraphCanvas::mousePressEvent(QMouseEvent* event) {

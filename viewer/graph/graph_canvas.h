@@ -34,6 +34,9 @@ public:
     Colouring colouring() const { return colouring_; }
     const Heat& heat() const { return heat_; }
 
+    /// Gives each box its swatch, in place of the colouring.
+    void setMarking(std::function<Swatch(const Box&)> marking);
+
     void setReach(Reach reach);
     const Highlight& highlight() const { return highlight_; }
     bool showsPaths() const { return !pathEnd_.empty(); }
@@ -47,10 +50,11 @@ public:
     void zoomBy(double factor, const QPointF& fixed);
     void panBy(const QPointF& pixels);
 
-    /// These three hold through resizes, until the view is moved. They do nothing without a scene.
+    /// These four hold through resizes, until the view is moved. They do nothing without a scene.
     void fit();
     void showStart();  ///< The whole graph if that is legible, or else its beginning.
     void centreOn(BoxId box);
+    void lookAt(const QPointF& centre, double zoom);  ///< `centre` is in layout units.
 
     /// Centres on `box` unless it can be read where it is.
     void ensureVisible(BoxId box);
@@ -64,6 +68,7 @@ signals:
     void groupToggled(opscope::GroupId group);
     void expansionToggled(opscope::NodeId node);
     void zoomChanged();
+    void moved();        ///< By zoomBy() or panBy(), and so by the user.
     void lookChanged();  ///< The colouring, its scale or the highlight.
     void cleared();      ///< Escape was pressed.
 
@@ -97,6 +102,7 @@ private:
     Colouring colouring_ = Colouring::Category;
     std::shared_ptr<const Overlay> overlay_;
     Heat heat_;
+    std::function<Swatch(const Box&)> marking_;
     Reach reach_ = Reach::Neighbours;
     Selection pathEnd_;
     BoxId pathEndBox_;

@@ -57,12 +57,6 @@ OpenGroups sameGroupsOpen(const Scene& earlier, const Hierarchy& hierarchy) {
     return open;
 }
 
-std::shared_ptr<const Scene> makeScene(const std::shared_ptr<const Document>& document, OpenGroups open,
-                                       const LayoutOptions& options, Progress& progress) {
-    Layout layout = layOut(document->graph(), document->types, document->hierarchy, open, options, &progress);
-    return std::make_shared<const Scene>(document, std::move(open), std::move(layout));
-}
-
 /// The most detail that is still narrow enough to be read in an ordinary window, with the selection revealed.
 std::shared_ptr<const Scene> makeFirstScene(const std::shared_ptr<const Document>& document, const Selection& selection,
                                             const LayoutOptions& options, Progress& progress) {

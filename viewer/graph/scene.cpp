@@ -4,6 +4,12 @@
 
 namespace opscope::viewer {
 
+std::shared_ptr<const Scene> makeScene(const std::shared_ptr<const Document>& document, OpenGroups open,
+                                       const LayoutOptions& options, Progress& progress) {
+    Layout layout = layOut(document->graph(), document->types, document->hierarchy, open, options, &progress);
+    return std::make_shared<const Scene>(document, std::move(open), std::move(layout));
+}
+
 Selection selectionOf(const Box& box) {
     if (box.node) return {.node = box.node};
     if (box.group) return {.group = box.group};

@@ -39,6 +39,10 @@ struct Scene {
     std::uint32_t categories = 0;  ///< A bit for each OpCategory whose colour some box has.
 };
 
+/// Slow: call it from a job.
+std::shared_ptr<const Scene> makeScene(const std::shared_ptr<const Document>& document, OpenGroups open,
+                                       const LayoutOptions& options, Progress& progress);
+
 inline QPointF toQt(const Point& point) {
     return {point.x, point.y};
 }

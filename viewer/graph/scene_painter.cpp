@@ -91,7 +91,10 @@ public:
     }
 
 private:
-    Swatch swatch(const Box& box) const { return swatchOf(*scene_.document, options_.colouring, box, options_.heat); }
+    Swatch swatch(const Box& box) const {
+        return options_.marking ? options_.marking(box)
+                                : swatchOf(*scene_.document, options_.colouring, box, options_.heat);
+    }
 
     template <class ItemId>
     bool dimmed(ItemId id) const {
@@ -221,6 +224,7 @@ private:
         const bool chosen = box.value == options_.selection.value;
         const bool stub = box.kind == BoxKind::Stub;
         QPen outline(chosen || hovered ? colours_.accent : colours_.edge, 1);
+        if (const Swatch look = swatch(box); look.strong) outline = QPen(look.colour, 1.6);
         if (stub) outline.setDashPattern({3, 2});
         painter_.setPen(outline);
         painter_.setBrush(stub ? ground(box.depth) : colours_.card);
@@ -275,7 +279,7 @@ private:
         for (const BoxId id : boxes) {
             const Box& box = scene_.layout[id];
             const Swatch look = swatch(box);
-            if (box.kind == BoxKind::Frame || (!box.node && !box.group)) continue;
+            if (box.kind == BoxKind::Frame || (!box.node && !box.group && !look.strong)) continue;
             fade(id);
             if (look.sign.isNull()) {
                 if (options_.heat.overlay != nullptr) paintFigure(box, look);

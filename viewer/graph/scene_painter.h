@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "graph/colouring.h"
 #include "graph/highlight.h"
 #include "graph/scene.h"
@@ -18,7 +20,8 @@ struct PaintOptions {
     BoxId hovered;
     Heat heat;
     const Highlight* highlight = nullptr;
-    BoxId pathEnd;  ///< The other end of highlighted paths.
+    BoxId pathEnd;                              ///< The other end of highlighted paths.
+    std::function<Swatch(const Box&)> marking;  ///< If set, it overrules the colouring.
 };
 
 /// Draws a scene with a painter that is set to layout units. It needs no widget, so it can draw on any device.

@@ -14,6 +14,7 @@
 
 #include <opscope/base/file.h>
 
+#include "diff/diff_page.h"
 #include "panes/side_panes.h"
 #include "picture/export_dialog.h"
 #include "run/runner.h"
@@ -90,6 +91,11 @@ MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
         return action;
     };
     QAction* panes = addToggle(tr("Side &Panes"), "F9", true, [side](bool on) { side->setVisible(on); });
+    // The diff page needs the room, and describes both sides itself.
+    connect(pageStack_, &QStackedWidget::currentChanged, side, [this, side, panes] {
+        panes->setEnabled(qobject_cast<DiffPage*>(pageStack_->currentWidget()) == nullptr);
+        side->setVisible(panes->isEnabled() && panes->isChecked());
+    });
     connect(&workspace, &Workspace::sourceRequested, panes, [panes] { panes->setChecked(true); });
     addToggle(tr("&Dark Theme"), "Ctrl+Shift+D", theme().dark, [this](bool dark) {
         applyTheme(dark);
@@ -143,7 +149,12 @@ QWidget* MainWindow::makeTopBar() {
     pageBar_->setUsesScrollButtons(false);
     pageBar_->setFocusPolicy(Qt::TabFocus);
     pageBar_->setFont(textFont(12, true));
-    for (const PageKind& kind : pageKinds()) pageBar_->addTab(tr(kind.title));
+    for (const PageKind& kind : pageKinds()) {
+        pageBar_->addTab(tr(kind.title));
+        // Likewise: the bar's size hint leaves out that padding, and would cut off the last tab.
+        pageBar_->setMinimumWidth(pageBar_->minimumWidth() + pageBar_->fontMetrics().horizontalAdvance(tr(kind.title)) +
+                                  32);
+    }
 
     status_ = new LineLabel(Qt::ElideLeft, bar, true);
     status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
@@ -173,6 +184,8 @@ void MainWindow::fillFileMenu(QMenu* menu) {
     for (const Example& example : examples()) {
         samples->addAction(tr(example.title), this, [this, &example] { examples_->open(example); });
     }
+    documentActions_ += menu->addAction(tr("&Diff Against…"), QKeySequence(tr("Ctrl+Shift+O")), this,
+                                        [this] { showDiffPage().askForOther(); });
     documentActions_ += menu->addAction(tr("Re&load"), QKeySequence(tr("F5")), this, [this] { reloader_->reload(); });
     menu->addSeparator();
     documentActions_ += menu->addAction(tr("&Save Trace…"), QKeySequence::Save, runner_.get(), &Runner::askWhereToSave);
@@ -230,10 +243,17 @@ void MainWindow::showPage(int index) {
         pages_[index] = kind.create(workspace_, pageStack_);
         preferences_.keepSplitters(*pages_[index], display(kind.name));
         pageStack_->addWidget(pages_[index]);
+        if (auto* diff = qobject_cast<DiffPage*>(pages_[index]))
+            connect(diff, &DiffPage::otherChosen, error_, &QWidget::hide);
     }
     pageStack_->setCurrentWidget(pages_[index]);
     pageBar_->setCurrentIndex(index);
     fillViewMenu();
+}
+
+DiffPage& MainWindow::showDiffPage() {
+    showPage(findPage("diff"));
+    return *qobject_cast<DiffPage*>(pageStack_->currentWidget());
 }
 
 void MainWindow::fillViewMenu() {

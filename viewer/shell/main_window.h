@@ -14,6 +14,7 @@ class QTimer;
 
 namespace opscope::viewer {
 
+class DiffPage;
 class ExampleOpener;
 class MessageBar;
 class Page;
@@ -34,6 +35,9 @@ public:
 
     /// `index` is a position in pageKinds().
     void showPage(int index);
+
+    /// Turns to the diff page, and returns it.
+    DiffPage& showDiffPage();
 
     Runner& runner() { return *runner_; }
 

@@ -73,6 +73,8 @@ QString styleSheetOf(const Theme& colours) {
         QLineEdit { border: 1px solid $border; border-radius: 4px; padding: 2px 4px; background: $panel; }
         QLineEdit:focus { border-color: $accent; }
         QAbstractSpinBox QLineEdit { border: none; padding: 0; background: transparent; }
+        QTreeView#changeList::item { padding: 3px 0; }
+        QTreeView#changeList { selection-background-color: $hover; selection-color: $text; }
         QSplitter::handle { background: $border; }
         QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
