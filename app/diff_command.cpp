@@ -85,6 +85,7 @@ public:
 private:
     void checkFlags() {
         runs_ = running_.wanted();
+        checkSourceRoots(sourceRoots_);
         for (const std::string& list : ignore_) {
             for (const std::string_view word : split(list, ',')) {
                 const IgnorableKind& found = findIgnorable(trim(word));

@@ -23,12 +23,16 @@ void ModelFlags::declare(Arguments& arguments) {
                    "Borrow source lines from the model that this was made from");
 }
 
-Model ModelFlags::open(Progress& progress) const {
-    for (const std::string& root : sourceRoots) {
+void checkSourceRoots(const std::vector<std::string>& roots) {
+    for (const std::string& root : roots) {
         std::error_code ignored;
         if (!std::filesystem::is_directory(root, ignored))
             fail(fmt::format("--source-root {} is not a folder", quote(root)), "check the path");
     }
+}
+
+Model ModelFlags::open(Progress& progress) const {
+    checkSourceRoots(sourceRoots);
     Model model = openModel(path, {sourceRoots, &progress});
     if (!original.empty()) printNote(describeLending(lendProvenance(model, original, &progress), original));
     printWarnings(model.warnings);

@@ -25,6 +25,9 @@ struct ModelFlags {
     Model open(Progress& progress) const;
 };
 
+/// Throws if one of them is not a folder.
+void checkSourceRoots(const std::vector<std::string>& roots);
+
 /// --weights, for commands that write a trace.
 struct WeightFlag {
     std::string kept = "full";

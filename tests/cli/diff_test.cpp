@@ -105,6 +105,7 @@ TEST_F(DiffCommand, CopiesOfAnEditFoldUnlessAllAreAskedFor) {
     const std::string b = other({.layers = 40, .squash = true});
     const std::string text = textOf({a, b});
     EXPECT_TRUE(contains(text, "40 x Tanh added\n"));
+    EXPECT_TRUE(contains(text, "\n  after MatMul 'layer0/nproduct' (#0), from "));
     EXPECT_TRUE(contains(text, "and 39 like it, at "));
     EXPECT_TRUE(contains(text, "+40 (+50%)"));
     EXPECT_EQ(occurrences(text, "\n+ Tanh"), 1);

@@ -136,7 +136,10 @@ private:
 
     void addChanges(const std::vector<Change>& changes, std::string_view indent) {
         addSome(changes, limits_.changes, "more change", [&](const Change& change) {
-            const std::string subject = std::string(indent) + printable(change.subject);
+            const std::string subject =
+                std::string(indent) +
+                (change.kind == ChangeKind::Opset && &changes == &diff_.interface ? "opset " : "") +
+                printable(change.subject);
             if (change.inA != change.inB) {
                 if (!change.inA.empty()) add(Kind::Removed, fmt::format("-{}: {}", subject, printable(change.inA)));
                 if (!change.inB.empty()) add(Kind::Added, fmt::format("+{}: {}", subject, printable(change.inB)));
@@ -167,11 +170,27 @@ private:
                                  [&](const Site& x, const Site& y) { return worth(x) < worth(y); });
     }
 
+    /// The node of A that feeds a hunk of nothing but added nodes, whose own names may say nothing of where it is.
+    Site siteBefore(const Hunk& hunk) const {
+        if (!hunk.removed.empty() || !hunk.changed.empty()) return {};
+        const Graph& b = *report_.b.model.graph;
+        for (const NodeId node : hunk.added) {
+            for (const ValueId input : b[node].inputs) {
+                const NodeId producer = input ? b[input].producer : NodeId();
+                if (!producer || b[producer].inputs.empty()) continue;
+                if (const NodeId partner = diff_.match.nodeInA[producer.index()]) return {&report_.a, partner};
+            }
+        }
+        return {};
+    }
+
     void addHunk(const Hunk& hunk) {
         const Site site = siteOf(hunk);
         const std::string source = site.source();
         const std::string place = joined({site.scope(), site.body(), source}, ", ");
         add(Kind::Place, joined({"@@", place.empty() ? "main graph" : place, "@@", site.code()}, " "));
+        if (const Site feeder = siteBefore(hunk); feeder.node)
+            add(Kind::Context, "  after " + describeNode(feeder.graph(), feeder.node));
 
         const auto title = [&](const Site& each) {
             const std::string own = each.source();
