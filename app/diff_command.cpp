@@ -3,7 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/base/text.h>
+#include <opscope/ir/describe.h>
 #include <opscope/report/diff_json.h>
 #include <opscope/report/diff_markdown.h>
 #include <opscope/report/diff_svg.h>
@@ -42,6 +44,14 @@ const IgnorableKind& findIgnorable(std::string_view word) {
     fail(fmt::format("--ignore does not know {}", quote(word)), "use any of " + listOf(words, words.size()));
 }
 
+bool hasSourceLines(const Graph& graph) {
+    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+        const Origin origin = originOf(graph, NodeId(index));
+        if (origin.userFrame != 0 && !origin.inferred) return true;
+    }
+    return false;
+}
+
 class DiffCommand final : public Command {
 public:
     About about() const override {
@@ -61,6 +71,8 @@ public:
         arguments.text("--git-path", "PATH", gitPath_, "For git difftool: A and B are revisions of this path");
         arguments.list("--source-root", "DIR", '\0', sourceRoots_,
                        "Where to look for the source files that the models name");
+        arguments.text("--provenance-from", "ORIGINAL", original_,
+                       "Borrow source lines for B, and for A if it has none");
         running_.declare(arguments);
     }
 
@@ -107,10 +119,23 @@ private:
         }
     }
 
+    void borrowLines(DiffedModel& side, Progress& progress) const {
+        if (side.absent) return;
+        std::vector<Diagnostic>& warnings = side.model.warnings;
+        warnings.clear();  // They have been printed.
+        const Lending lending = lendProvenance(side.model, original_, &progress);
+        printNote(printable(side.label) + ": " + describeLending(lending, original_));
+        printWarnings(warnings);
+    }
+
     int compare(const DiffFiles& files) {
         TerminalProgress progress;
         report_.a = openDiffFile(files.a, {sourceRoots_, &progress});
         report_.b = openDiffFile(files.b, {sourceRoots_, &progress});
+        if (!original_.empty()) {
+            if (!hasSourceLines(*report_.a.model.graph)) borrowLines(report_.a, progress);
+            borrowLines(report_.b, progress);
+        }
         const Model& a = report_.a.model;
         const Model& b = report_.b.model;
         for (const std::string& path : outputs_) {
@@ -165,6 +190,7 @@ private:
     std::vector<std::string> sourceRoots_;
     std::string colour_ = "auto";
     std::string gitPath_;
+    std::string original_;
     bool all_ = false;
     bool json_ = false;
     bool markdown_ = false;
