@@ -12,7 +12,7 @@ namespace opscope {
 
 /// A node as it is compared.
 struct ChangeFinder::Reading {
-    Reading(const DiffSide& ofSide, NodeId id)
+    Reading(const PairedSide& ofSide, NodeId id)
         : side(ofSide),
           node(ofSide.graph[id]),
           function(ofSide.graph.calledFunction(node)),
@@ -26,7 +26,7 @@ struct ChangeFinder::Reading {
     /// `axes` counted from the front, where the rank is known.
     Ints fromFront(Ints axes) const;
 
-    const DiffSide& side;
+    const PairedSide& side;
     const Node& node;
     const Function* function;
     const OpDef* definition;
@@ -121,7 +121,7 @@ private:
 
 }  // namespace
 
-Change changeOf(ChangeKind kind, std::string subject, std::string inA, std::string inB, ValuePair values) {
+Change changeOf(ChangeKind kind, std::string subject, std::string inA, std::string inB, ValueIds values) {
     return {kind, std::move(subject), std::move(inA), std::move(inB), values.first, values.second, std::nullopt};
 }
 
@@ -288,7 +288,7 @@ void ChangeFinder::ofInputs(BlockId a, BlockId b, const std::string& prefix, Cha
     const std::vector<ValueId> inA = a_.fedInputs(a);
     const std::vector<ValueId> inB = b_.fedInputs(b);
     const auto subject = [&](std::size_t position) { return fmt::format("{}input {}", prefix, position); };
-    const auto text = [](const DiffSide& side, ValueId input) {
+    const auto text = [](const PairedSide& side, ValueId input) {
         return fmt::format("'{}' {}", labelOf(side.graph, input), toString(side.graph[input].declared));
     };
 
@@ -306,7 +306,7 @@ void ChangeFinder::ofInputs(BlockId a, BlockId b, const std::string& prefix, Cha
     InputTypes types;
     std::size_t kept = 0;
     for (std::size_t i = 0; i < inA.size(); ++i) {
-        const ValuePair values(inA[i], a_.valuePartner[inA[i].index()]);
+        const ValueIds values(inA[i], a_.valuePartner[inA[i].index()]);
         if (!values.second) {
             changes.push_back(changeOf(ChangeKind::Input, subject(i), text(a_, inA[i]), "", values));
             continue;

@@ -12,10 +12,10 @@
 namespace opscope {
 
 using Changes = std::vector<Change>;
-using ValuePair = std::pair<ValueId, ValueId>;
+using ValueIds = std::pair<ValueId, ValueId>;
 
 /// A change between two texts, and of the values concerned, if any.
-Change changeOf(ChangeKind kind, std::string subject, std::string inA, std::string inB, ValuePair values = {});
+Change changeOf(ChangeKind kind, std::string subject, std::string inA, std::string inB, ValueIds values = {});
 
 /// Nothing if the shapes differ or the elements cannot be read.
 std::optional<WeightDelta> measureDelta(const LazyTensor& a, const LazyTensor& b);
@@ -33,7 +33,8 @@ struct ListRules {
 /// Finds what differs between things that stand for each other. Kinds that are ignored may still be among them.
 class ChangeFinder {
 public:
-    ChangeFinder(const DiffSide& a, const DiffSide& b, const DiffOptions& options) : a_(a), b_(b), options_(options) {}
+    ChangeFinder(const PairedSide& a, const PairedSide& b, const DiffOptions& options)
+        : a_(a), b_(b), options_(options) {}
 
     bool ignores(ChangeKind kind) const;
 
@@ -45,7 +46,7 @@ public:
     void ofAttributes(const Attributes& a, const Attributes& b, const std::string& prefix, Changes& changes);
 
     /// Values read in the same place, of which at least one comes from an added or removed node.
-    const std::vector<ValuePair>& standIns() const { return standIns_; }
+    const std::vector<ValueIds>& standIns() const { return standIns_; }
 
     /// One for each reason why weights could not be compared.
     std::vector<Diagnostic> unchecked() const;
@@ -62,21 +63,21 @@ private:
 
     // Lists of values: changes_operands.cpp.
     void ofLists(std::span<const ValueId> a, std::span<const ValueId> b, const ListRules& rules, Changes& changes);
-    void ofValues(ValuePair values, std::size_t position, const ListRules& rules, Changes& changes);
+    void ofValues(ValueIds values, std::size_t position, const ListRules& rules, Changes& changes);
     Positions align(std::span<const ValueId> a, std::span<const ValueId> b) const;
-    std::uint64_t identityOf(const DiffSide& side, ValueId value) const;
+    std::uint64_t identityOf(const PairedSide& side, ValueId value) const;
     bool fromSamePlace(ValueId a, ValueId b) const;
 
     // Weights: changes_weights.cpp.
-    void ofWeights(ValuePair values, const std::string& subject, ChangeKind kind, Changes& changes);
-    std::uint64_t weightKey(const DiffSide& side, ValueId value) const;
+    void ofWeights(ValueIds values, const std::string& subject, ChangeKind kind, Changes& changes);
+    std::uint64_t weightKey(const PairedSide& side, ValueId value) const;
     void noteUnchecked(const LazyTensor& tensor, const std::string& name);
 
-    const DiffSide& a_;
-    const DiffSide& b_;
+    const PairedSide& a_;
+    const PairedSide& b_;
     const DiffOptions& options_;
-    std::vector<ValuePair> standIns_;
-    std::map<ValuePair, std::optional<WeightDelta>> deltas_;  // A weight may have many readers.
+    std::vector<ValueIds> standIns_;
+    std::map<ValueIds, std::optional<WeightDelta>> deltas_;  // A weight may have many readers.
     std::map<std::string, std::pair<Diagnostic, std::vector<std::string>>> unreadable_;  // By remedy; with the names.
 };
 

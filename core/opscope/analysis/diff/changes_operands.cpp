@@ -15,7 +15,7 @@ constexpr std::size_t kNowhere = static_cast<std::size_t>(-1);
 /// Pairing by where values come from is cubic in their number, so longer lists do without it.
 constexpr std::size_t kMostLoose = 32;
 
-std::string describeValue(const DiffSide& side, ValueId value) {
+std::string describeValue(const PairedSide& side, ValueId value) {
     if (!value) return {};
     if (side.weights.has(value)) return describeWeight(weightBehind(side.graph, value));
     const NodeId producer = side.graph[value].producer;
@@ -27,7 +27,7 @@ std::string describeValue(const DiffSide& side, ValueId value) {
     return fmt::format("result {} of {}", result, title);
 }
 
-std::string describeAll(const DiffSide& side, std::span<const ValueId> values,
+std::string describeAll(const PairedSide& side, std::span<const ValueId> values,
                         const std::vector<std::size_t>& positions) {
     constexpr std::size_t kMostListed = 4;
     std::string text;
@@ -71,7 +71,7 @@ std::vector<std::size_t> leftOver(std::size_t count, const Pairs& pairs) {
 }  // namespace
 
 /// Equal on the two sides for partners and for equal weights.
-std::uint64_t ChangeFinder::identityOf(const DiffSide& side, ValueId value) const {
+std::uint64_t ChangeFinder::identityOf(const PairedSide& side, ValueId value) const {
     if (!value) return 0;
     if (side.weights.has(value)) return weightKey(side, value);
     if (&side == &a_) return hashCombine(1, value.index());
@@ -133,7 +133,7 @@ ChangeFinder::Positions ChangeFinder::align(std::span<const ValueId> a, std::spa
     return pairs;
 }
 
-void ChangeFinder::ofValues(ValuePair values, std::size_t position, const ListRules& rules, Changes& changes) {
+void ChangeFinder::ofValues(ValueIds values, std::size_t position, const ListRules& rules, Changes& changes) {
     const auto [x, y] = values;
     if (x ? y && a_.valuePartner[x.index()] == y : !y) return;
     const std::string subject = fmt::format("{} {}", rules.noun, position);
@@ -164,7 +164,7 @@ void ChangeFinder::ofLists(std::span<const ValueId> a, std::span<const ValueId> 
     a = withoutOmittedTail(a);
     b = withoutOmittedTail(b);
     const auto compare = [&](std::size_t i, std::size_t j) {
-        const ValuePair values(i < a.size() ? a[i] : ValueId(), j < b.size() ? b[j] : ValueId());
+        const ValueIds values(i < a.size() ? a[i] : ValueId(), j < b.size() ? b[j] : ValueId());
         ofValues(values, std::min(i, j), rules, changes);
     };
     const auto compareInPlace = [&] {

@@ -149,7 +149,7 @@ std::optional<WeightDelta> measureDelta(const LazyTensor& a, const LazyTensor& b
     }
 }
 
-std::uint64_t ChangeFinder::weightKey(const DiffSide& side, ValueId value) const {
+std::uint64_t ChangeFinder::weightKey(const PairedSide& side, ValueId value) const {
     if (ignores(ChangeKind::Weight)) {
         const LazyTensor weight = weightBehind(side.graph, value);
         if (weight.size() > kSmallWeight) return hashText(typeText(weight));
@@ -157,7 +157,7 @@ std::uint64_t ChangeFinder::weightKey(const DiffSide& side, ValueId value) const
     return side.weights.key(value);
 }
 
-void ChangeFinder::ofWeights(ValuePair values, const std::string& subject, ChangeKind kind, Changes& changes) {
+void ChangeFinder::ofWeights(ValueIds values, const std::string& subject, ChangeKind kind, Changes& changes) {
     const LazyTensor x = weightBehind(a_.graph, values.first);
     const LazyTensor y = weightBehind(b_.graph, values.second);
     const bool sameType = x.type() == y.type();

@@ -82,8 +82,8 @@ std::string_view toString(ChangeKind kind) {
 GraphDiff diffGraphs(const Graph& a, const Graph& b, const DiffOptions& options) {
     GraphDiff diff;
     diff.match = matchGraphs(a, b, options.progress);
-    DiffSide sideA(a);
-    DiffSide sideB(b);
+    PairedSide sideA(a);
+    PairedSide sideB(b);
     const std::vector<FunctionPair> functions = settlePartners(sideA, sideB, diff.match);
 
     ChangeFinder finder(sideA, sideB, options);

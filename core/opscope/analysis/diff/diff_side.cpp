@@ -35,7 +35,7 @@ std::vector<NodeId> executionOrder(const Graph& graph) {
 
 class Settler {
 public:
-    Settler(DiffSide& a, DiffSide& b, const GraphMatch& match)
+    Settler(PairedSide& a, PairedSide& b, const GraphMatch& match)
         : a_(a), b_(b), match_(match), seenA_(a.graph.blocks.size()), seenB_(b.graph.blocks.size()) {}
 
     std::vector<FunctionPair> run() {
@@ -107,8 +107,8 @@ private:
         }
     }
 
-    DiffSide& a_;
-    DiffSide& b_;
+    PairedSide& a_;
+    PairedSide& b_;
     const GraphMatch& match_;
     std::vector<bool> seenA_;
     std::vector<bool> seenB_;
@@ -116,7 +116,7 @@ private:
     std::vector<FunctionPair> functions_;
 };
 
-void dropUnsettled(const DiffSide& side, std::vector<NodeId>& nodes, std::vector<ValueId>& values,
+void dropUnsettled(const PairedSide& side, std::vector<NodeId>& nodes, std::vector<ValueId>& values,
                    std::vector<NodeId>& otherNodes, std::vector<ValueId>& otherValues) {
     for (const NodeId id : side.order) {
         if (side.nodePartner[id.index()] || !nodes[id.index()]) continue;
@@ -129,31 +129,31 @@ void dropUnsettled(const DiffSide& side, std::vector<NodeId>& nodes, std::vector
 
 }  // namespace
 
-DiffSide::DiffSide(const Graph& ofGraph)
+PairedSide::PairedSide(const Graph& ofGraph)
     : graph(ofGraph),
       weights(ofGraph),
       order(executionOrder(ofGraph)),
       nodePartner(ofGraph.nodes.size()),
       valuePartner(ofGraph.values.size()) {}
 
-NodeId DiffSide::unpairedProducer(ValueId value) const {
+NodeId PairedSide::unpairedProducer(ValueId value) const {
     if (!value || weights.has(value)) return {};
     const NodeId producer = graph[value].producer;
     return producer && !nodePartner[producer.index()] ? producer : NodeId();
 }
 
-std::vector<ValueId> DiffSide::fedInputs(BlockId block) const {
+std::vector<ValueId> PairedSide::fedInputs(BlockId block) const {
     std::vector<ValueId> inputs = graph[block].inputs;
     std::erase_if(inputs, [&](ValueId input) { return weights.has(input); });
     return inputs;
 }
 
-const GraphTypes& DiffSide::types() const {
+const GraphTypes& PairedSide::types() const {
     if (!types_) types_ = inferTypes(graph);
     return *types_;
 }
 
-void DiffSide::addSources(ValueId value, ValueSources& sources) const {
+void PairedSide::addSources(ValueId value, ValueSources& sources) const {
     const NodeId producer = unpairedProducer(value);
     if (!producer) {
         addSource(weights.has(value) ? sources.weights : sources.computed, value);
@@ -163,7 +163,7 @@ void DiffSide::addSources(ValueId value, ValueSources& sources) const {
     for (const ValueId source : sources_[producer.index()].weights) addSource(sources.weights, source);
 }
 
-void DiffSide::traceSources() {
+void PairedSide::traceSources() {
     sources_.resize(graph.nodes.size());
     for (const NodeId id : order) {
         if (nodePartner[id.index()]) continue;
@@ -171,7 +171,7 @@ void DiffSide::traceSources() {
     }
 }
 
-ValueSources DiffSide::sourcesOf(ValueId value) const {
+ValueSources PairedSide::sourcesOf(ValueId value) const {
     ValueSources sources;
     addSources(value, sources);
     return sources;
@@ -191,7 +191,7 @@ std::vector<std::pair<std::string, BlockId>> namedSubgraphs(const Node& node) {
     return found;
 }
 
-std::vector<FunctionPair> settlePartners(DiffSide& a, DiffSide& b, GraphMatch& match) {
+std::vector<FunctionPair> settlePartners(PairedSide& a, PairedSide& b, GraphMatch& match) {
     std::vector<FunctionPair> functions = Settler(a, b, match).run();
     dropUnsettled(a, match.nodeInB, match.valueInB, match.nodeInA, match.valueInA);
     dropUnsettled(b, match.nodeInA, match.valueInA, match.nodeInB, match.valueInB);

@@ -17,9 +17,9 @@ struct ValueSources {
 };
 
 /// One of the two graphs of a diff, with what the diff knows of it.
-class DiffSide {
+class PairedSide {
 public:
-    explicit DiffSide(const Graph& ofGraph);
+    explicit PairedSide(const Graph& ofGraph);
 
     const Graph& graph;
     GraphWeights weights;
@@ -54,6 +54,6 @@ using FunctionPair = std::pair<const Function*, const Function*>;
 
 /// Fills in both sides' partners from `match`, from which it drops any pair of nodes whose blocks do not stand for
 /// each other. Returns the functions that do.
-std::vector<FunctionPair> settlePartners(DiffSide& a, DiffSide& b, GraphMatch& match);
+std::vector<FunctionPair> settlePartners(PairedSide& a, PairedSide& b, GraphMatch& match);
 
 }  // namespace opscope

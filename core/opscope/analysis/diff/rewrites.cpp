@@ -25,7 +25,7 @@ constexpr std::size_t kMostNamed = 6;
 constexpr std::size_t kMostCounted = 4;
 
 /// The one node that reads `values`, if there is one and it has no partner.
-NodeId onlyUnpairedReader(const DiffSide& side, std::span<const ValueId> values) {
+NodeId onlyUnpairedReader(const PairedSide& side, std::span<const ValueId> values) {
     NodeId only;
     for (const ValueId value : values) {
         if (!value) continue;
@@ -39,7 +39,7 @@ NodeId onlyUnpairedReader(const DiffSide& side, std::span<const ValueId> values)
 
 class HunkFinder {
 public:
-    HunkFinder(const DiffSide& a, const DiffSide& b, const GraphDiff& diff)
+    HunkFinder(const PairedSide& a, const PairedSide& b, const GraphDiff& diff)
         : a_{a, diff.removed, 0, std::vector<bool>(a.graph.values.size())},
           b_{b, diff.added, a.graph.nodes.size(), std::vector<bool>(b.graph.values.size())},
           diff_(diff),
@@ -47,8 +47,8 @@ public:
         std::iota(parents_.begin(), parents_.end(), std::size_t{0});
     }
 
-    std::vector<Hunk> find(std::span<const ValuePair> standIns) {
-        for (const ValuePair& values : standIns) cutAt(values);
+    std::vector<Hunk> find(std::span<const ValueIds> standIns) {
+        for (const ValueIds& values : standIns) cutAt(values);
         if (!diff_.removed.empty() && !diff_.added.empty()) {
             cutAtSharedWeights();
             if (namesWereKept()) cutAtSharedNames();
@@ -73,7 +73,7 @@ public:
 
 private:
     struct Half {
-        const DiffSide& side;
+        const PairedSide& side;
         const std::vector<NodeId>& unpaired;
         std::size_t firstSlot;
         std::vector<bool> cut;  ///< By value index.
@@ -96,7 +96,7 @@ private:
         parents_[rootOf(x)] = root;
     }
 
-    void cutAt(ValuePair values) {
+    void cutAt(ValueIds values) {
         const auto [x, y] = values;
         if (x) a_.cut[x.index()] = true;
         if (y) b_.cut[y.index()] = true;
@@ -290,7 +290,7 @@ std::string summaryOf(const Graph& a, const ChangedNode& node) {
     return text;
 }
 
-std::vector<std::size_t> stepsOf(const DiffSide& side) {
+std::vector<std::size_t> stepsOf(const PairedSide& side) {
     std::vector<std::size_t> steps(side.graph.nodes.size());
     for (std::size_t i = 0; i < side.order.size(); ++i) steps[side.order[i].index()] = i;
     return steps;
@@ -303,8 +303,8 @@ std::size_t nodeCount(const Rewrite& rewrite) {
 
 }  // namespace
 
-std::vector<Rewrite> findRewrites(const DiffSide& a, const DiffSide& b, const GraphDiff& diff,
-                                  std::span<const ValuePair> standIns) {
+std::vector<Rewrite> findRewrites(const PairedSide& a, const PairedSide& b, const GraphDiff& diff,
+                                  std::span<const ValueIds> standIns) {
     const std::vector<std::size_t> stepsA = stepsOf(a);
     const std::vector<std::size_t> stepsB = stepsOf(b);
     std::vector<Rewrite> rewrites;
