@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -57,34 +58,87 @@ void observeRun(DamageSide& side, const char* name, const Feeds& feeds, const In
     throw Error(std::move(why));
 }
 
+/// A's value can only be put into B's integers rounded, and that rounding is the earlier layer's error. This runs A
+/// from the same rounded values, so that what it causes can be taken out of the next layer's.
+class RoundedRun {
+public:
+    RoundedRun(const DamageStudy& study, SteppedRun run) : study_(study), run_(std::move(run)) {
+        for (const PairedLayer& paired : study.layers) {
+            const ValueId value = paired.layer.valueB;
+            const bool real = study.b.graph[study.b.graph[value].producer].op == "DequantizeLinear";
+            const std::optional<QuantisedGrid> grid = real ? std::nullopt : study.b.gridOf(value);
+            if (grid) integers_[paired.layer.valueA] = {value, grid->type};
+        }
+    }
+
+    void step(const SteppedRun& exact) {
+        if (!integers_.empty()) run_.step(&exact);
+    }
+
+    /// Returns what was computed for a paired value, or no datum if B has no integers, and puts `exact` in its place.
+    Datum exchange(ValueId value, const Datum& exact) {
+        if (integers_.empty()) return {};
+        Datum computed = study_.a.decoded(value, run_.value(value));
+        Datum real = study_.a.decoded(value, exact);
+        if (const auto found = integers_.find(value); found != integers_.end() && isFloat(real.tensor.type())) {
+            const auto [inB, type] = found->second;
+            real = study_.b.decoded(inB, study_.b.encoded(inB, real, Tensor(type, real.tensor.shape())));
+        }
+        run_.replace(value, study_.a.encoded(value, real, exact));
+        return computed;
+    }
+
+private:
+    const DamageStudy& study_;
+    SteppedRun run_;
+    std::map<ValueId, std::pair<ValueId, ElementType>> integers_;
+};
+
+Datum withoutRounding(const Datum& local, const Datum& exact, const Datum& rounded) {
+    for (const Datum* datum : {&rounded, &exact, &local}) {
+        if (!isFloat(datum->tensor.type()) || datum->tensor.shape() != local.tensor.shape()) return local;
+    }
+    std::vector<double> result = local.tensor.toDoubles();
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        const double inherited = rounded.tensor.get(i) - exact.tensor.get(i);
+        if (std::isfinite(inherited)) result[i] -= inherited;
+    }
+    return Tensor::fromDoubles(local.tensor.type(), local.tensor.shape(), result);
+}
+
 /// Runs B twice in step, once by itself and once with A's value put in at every pair, and A as far as they need it.
 DamagePass measureSample(const DamageStudy& study, const Feeds& feedsA, const Feeds& feedsB) {
     const InterpreterOptions options = study.running();
     SteppedRun runA(study.a.graph, feedsA, options);
     SteppedRun runB(study.b.graph, feedsB, options);
     SteppedRun guided = runB;
+    RoundedRun roundedA(study, runA);
     std::vector<std::size_t> uses(study.a.graph.values.size());
     for (const PairedLayer& paired : study.layers) ++uses[paired.layer.valueA.index()];
-    std::map<ValueId, Datum> waiting;  // A's paired values that B has not reached.
+    std::map<ValueId, std::pair<Datum, Datum>> waiting;  // A's values that B has not reached, exact and rounded.
 
     DamagePass pass = study.newPass();
     for (std::size_t i = 0; i < study.layers.size(); ++i) {
         advance(options.progress, "comparing values", i, study.layers.size());
         const DamageLayer& layer = study.layers[i].layer;
         while (runA.done() < study.a.readyAfter(layer.valueA)) {
-            for (const ValueId result : runA.step().outputs) {
-                if (result && uses[result.index()] > 0) waiting[result] = runA.value(result);
+            const Node& node = runA.step();
+            roundedA.step(runA);
+            for (const ValueId result : node.outputs) {
+                if (result && uses[result.index()] > 0)
+                    waiting[result] = {runA.value(result), roundedA.exchange(result, runA.value(result))};
             }
         }
         while (runB.done() < study.b.readyAfter(layer.valueB)) {
             runB.step();
             guided.step(&runB);
         }
-        const Datum expected = study.a.decoded(layer.valueA, waiting.at(layer.valueA));
+        const auto [exact, rounded] = waiting.at(layer.valueA);
+        const Datum expected = study.a.decoded(layer.valueA, exact);
         if (--uses[layer.valueA.index()] == 0) waiting.erase(layer.valueA);
         const Datum local = guided.value(layer.valueB);
         study.record(pass, i, expected, study.b.decoded(layer.valueB, runB.value(layer.valueB)),
-                     study.b.decoded(layer.valueB, local));
+                     withoutRounding(study.b.decoded(layer.valueB, local), expected, rounded));
         const LayerErrors& errors = pass.layers[i];
         if (errors.accumulated.relative() > 0 || (errors.local && errors.local->relative() > 0))
             guided.replace(layer.valueB, study.b.encoded(layer.valueB, expected, local));
