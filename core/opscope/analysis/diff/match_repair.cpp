@@ -1,6 +1,8 @@
 // A local search. The cost of a pairing is what a diff would report: each free node, and each pair that differs in
 // label or wiring. A move gives one vertex another partner, or none, and is kept if the cost around it falls.
+// Where no single move helps, a chain of them may: swapping two like branches costs more until it is complete.
 #include <algorithm>
+#include <utility>
 
 #include <opscope/analysis/diff/match_pairing.h>
 #include <opscope/base/progress.h>
@@ -12,7 +14,9 @@ constexpr std::size_t kDifference = 100;
 constexpr std::size_t kFurtherChange = 10;  // Of a pair that differs already.
 constexpr std::size_t kDetour = 1;          // An operand that comes through free nodes.
 constexpr std::size_t kMostVisited = 32;    // By one walk, or in one list of candidates.
-constexpr int kMostPasses = 6;
+constexpr std::size_t kLongestChain = 40;
+constexpr std::size_t kWorkForChains = 100000;  // In edges and vertices visited.
+constexpr int kMostPasses = 8;
 
 struct Located {
     Side side;
@@ -24,6 +28,10 @@ template <class T>
 void sortUnique(std::vector<T>& items) {
     std::sort(items.begin(), items.end());
     items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+std::span<const Link> few(std::span<const Link> links) {
+    return links.first(std::min(links.size(), kMostVisited));
 }
 
 class Repair {
@@ -41,13 +49,20 @@ public:
                     if (work_ < budget && improve(side, vertex)) improved = true;
                 }
             }
-            if (!improved) break;
+            if (!improved && (total < 2 * kDifference || !improveByChains())) break;
             total = survey();
         }
         return total;
     }
 
 private:
+    struct Move {
+        VertexId vertex;
+        VertexId partner;
+        VertexId former;  // The vertex's partner before.
+        VertexId rival;   // The partner's.
+    };
+
     /// Finds the vertices that cost something, and returns the total.
     std::size_t survey() {
         const std::size_t work = work_;
@@ -179,38 +194,127 @@ private:
         pairing_.pair(side == 0 ? vertex : partner, side == 0 ? partner : vertex);
     }
 
-    /// Gives `vertex` this partner, or none. Those that lose theirs are paired with each other, or left free.
-    bool tryMove(Side side, VertexId vertex, VertexId partner) {
+    /// Gives `vertex` this partner, or none, and returns the rise in cost. With `exchange`, the two that lose their
+    /// partners are paired with each other.
+    std::ptrdiff_t move(Side side, VertexId vertex, VertexId partner, bool exchange) {
         const VertexId former = pairing_.mate(side, vertex);
         const VertexId rival = partner == kNoVertex ? kNoVertex : pairing_.mate(1 - side, partner);
-        if (former == partner) return false;
         affected_.clear();
         for (const VertexId each : {vertex, rival}) addAffected(side, each);
         for (const VertexId each : {partner, former}) addAffected(1 - side, each);
         sortUnique(affected_);
-        const std::size_t before = affectedCost();
-        const auto releaseBoth = [&] {
-            pairing_.release(side, vertex);
-            if (rival != kNoVertex) pairing_.release(side, rival);
-        };
-        for (const bool exchange : {true, false}) {
-            if (exchange && (rival == kNoVertex || former == kNoVertex)) continue;
-            releaseBoth();
-            join(side, vertex, partner);
-            if (exchange) join(side, rival, former);
-            if (affectedCost() < before) return true;
+        const auto before = static_cast<std::ptrdiff_t>(affectedCost());
+        moves_.push_back({vertex, partner, former, rival});
+        pairing_.release(side, vertex);
+        if (rival != kNoVertex) pairing_.release(side, rival);
+        join(side, vertex, partner);
+        if (exchange) join(side, rival, former);
+        return static_cast<std::ptrdiff_t>(affectedCost()) - before;
+    }
+
+    /// Undoes all but the first `count` moves.
+    void keepMoves(Side side, std::size_t count) {
+        for (; moves_.size() > count; moves_.pop_back()) {
+            const Move& last = moves_.back();
+            pairing_.release(side, last.vertex);
+            if (last.rival != kNoVertex) pairing_.release(side, last.rival);
+            join(side, last.vertex, last.former);
+            join(side, last.rival, last.partner);
         }
-        releaseBoth();
-        join(side, vertex, former);
-        join(side, rival, partner);
+        moves_.clear();
+    }
+
+    bool tryMove(Side side, VertexId vertex, VertexId partner) {
+        if (pairing_.mate(side, vertex) == partner) return false;
+        const bool displacesTwo =
+            partner != kNoVertex && pairing_.paired(side, vertex) && pairing_.paired(1 - side, partner);
+        for (const bool exchange : {true, false}) {
+            if (exchange && !displacesTwo) continue;
+            const bool better = move(side, vertex, partner, exchange) < 0;
+            keepMoves(side, better ? 1 : 0);
+            if (better) return true;
+        }
         return false;
+    }
+
+    /// The first few neighbours, then those behind the free ones.
+    std::vector<Link> neighbours(Side side, VertexId vertex, Direction direction) {
+        const FlatGraph& graph = pairing_.graph(side);
+        const std::span<const Link> direct = few(graph.links(vertex, direction));
+        std::vector<Link> found(direct.begin(), direct.end());
+        for (const Link& link : direct) {
+            if (pairing_.paired(side, link.other) || found.size() >= kMostVisited) continue;
+            for (const Link& next : few(graph.links(link.other, direction))) {
+                found.push_back({next.other, direction == Up ? link.slot : next.slot, next.port});
+            }
+        }
+        work_ += found.size();
+        return found;
+    }
+
+    /// Appends the pairs of neighbours that would follow from the pair at `index`.
+    void extendChain(Side side, std::size_t index, Direction direction) {
+        const auto [vertex, partner] = chain_[index];
+        const std::vector<Link> own = neighbours(side, vertex, direction);
+        const std::vector<Link> others = neighbours(1 - side, partner, direction);
+        const auto among = [](const std::vector<Link>& links, VertexId wanted) {
+            return std::any_of(links.begin(), links.end(), [&](const Link& link) { return link.other == wanted; });
+        };
+        for (const Link& x : own) {
+            if (!movable(side, x.other) || among(others, pairing_.mate(side, x.other))) continue;
+            for (const Link& y : others) {
+                if (x.key() != y.key() || pairing_.graph(side)[x.other].kind != pairing_.graph(1 - side)[y.other].kind)
+                    continue;
+                const auto clashes = [&](const auto& pair) { return pair.first == x.other || pair.second == y.other; };
+                if (among(own, pairing_.mate(1 - side, y.other)) || std::any_of(chain_.begin(), chain_.end(), clashes))
+                    continue;
+                if (chain_.size() < kLongestChain) chain_.emplace_back(x.other, y.other);
+            }
+        }
+    }
+
+    /// Pairs the two, then their neighbours in turn, and keeps as much of that as costs least.
+    bool tryChain(Side side, VertexId vertex, VertexId partner, Direction direction, bool exchange) {
+        std::ptrdiff_t rise = 0;
+        std::ptrdiff_t lowest = 0;
+        std::size_t best = 0;
+        chain_.assign(1, {vertex, partner});
+        for (std::size_t i = 0; i < chain_.size(); ++i) {
+            const auto [own, other] = chain_[i];
+            if (pairing_.mate(side, own) != other) rise += move(side, own, other, exchange);
+            if (rise < lowest) {
+                lowest = rise;
+                best = moves_.size();
+            }
+            extendChain(side, i, direction);
+        }
+        keepMoves(side, best);
+        return best > 0;
+    }
+
+    bool improveByChains() {
+        const std::size_t start = work_;
+        bool improved = false;
+        for (const Side side : kSides) {
+            for (const auto& [kind, vertex] : troubled_[side]) {
+                if (chainWork_ + (work_ - start) > kWorkForChains || !movable(side, vertex)) continue;
+                for (const VertexId candidate : candidatesFor(side, vertex)) {
+                    for (const Direction direction : kDirections) {
+                        if (tryChain(side, vertex, candidate, direction, true) ||
+                            tryChain(side, vertex, candidate, direction, false))
+                            improved = true;
+                    }
+                }
+            }
+        }
+        chainWork_ += std::exchange(work_, start) - start;
+        return improved;
     }
 
     /// Those next to its neighbours' partners, and those with its label that are troubled too.
     std::vector<VertexId> candidatesFor(Side side, VertexId vertex) {
         const Vertex& self = pairing_.graph(side)[vertex];
         const FlatGraph& other = pairing_.graph(1 - side);
-        const auto few = [](std::span<const Link> links) { return links.first(std::min(links.size(), kMostVisited)); };
         std::vector<VertexId> found;
         for (const Direction direction : kDirections) {
             for (const Link& link : few(pairing_.graph(side).links(vertex, direction))) {
@@ -234,11 +338,14 @@ private:
         return found;
     }
 
+    /// Inputs and outputs are known by position, and an owner's partner decides for all in its blocks.
+    bool movable(Side side, VertexId vertex) const {
+        const FlatGraph& graph = pairing_.graph(side);
+        return graph[vertex].role == Role::Node && keyedSubgraphs(graph.graph.nodes[graph[vertex].index]).empty();
+    }
+
     bool improve(Side side, VertexId vertex) {
-        // The main block's inputs and outputs are known by position, and an owner's partner decides for its blocks.
-        const Vertex& self = pairing_.graph(side)[vertex];
-        if (self.role != Role::Node) return false;
-        if (!keyedSubgraphs(pairing_.graph(side).graph.nodes[self.index]).empty()) return false;
+        if (!movable(side, vertex)) return false;
         bool improved = false;
         for (const VertexId candidate : candidatesFor(side, vertex)) {
             if (tryMove(side, vertex, candidate)) improved = true;
@@ -248,6 +355,9 @@ private:
 
     Pairing& pairing_;
     std::size_t work_ = 0;
+    std::size_t chainWork_ = 0;
+    std::vector<Move> moves_;
+    std::vector<std::pair<VertexId, VertexId>> chain_;
     std::array<std::vector<std::pair<Hash, VertexId>>, 2> troubled_;  // With their kinds, sorted.
 
     // Kept only for their memory.
