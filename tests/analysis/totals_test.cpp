@@ -29,6 +29,16 @@ TEST(Totals, CountNeitherWeightsNorConstantsInThePeak) {
     EXPECT_EQ(totals.peakBytes, (3U * 4 + 3 * 8) * 4);  // x and its Concat.
 }
 
+TEST(Totals, CountAConstantAsAWeight) {
+    Graph graph = widenAndProject(3);
+    graph.addNode({.op = "Constant",
+                   .outputs = {graph.addValue(Graph::kMain, "c")},
+                   .attributes = {{"value_ints", Ints{1, 2, 3}}}});
+    graph.seal();
+    EXPECT_EQ(totalsOf(graph).nodes, 3U);
+    EXPECT_EQ(totalsOf(graph).parameters, 19U);
+}
+
 TEST(Totals, LeaveOutWhatNeedsAnUnknownSize) {
     const GraphTotals totals = totalsOf(widenAndProject(Dim()));
     EXPECT_EQ(totals.parameters, 16U);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -72,7 +73,7 @@ public:
     }
 
     std::size_t size() const {
-        std::size_t total = movedOutputs_;
+        std::size_t total = movedOutputs_.size();
         for (const Fate fate : fates_) total += fate == Fate::Kept ? 0 : fate == Fate::Replaced ? 2 : 1;
         return total;
     }
@@ -284,7 +285,7 @@ private:
         if (!other) return {};
         graph_[other].declared = graph_[graph_[block].outputs[position]].declared;
         graph_[block].outputs[position] = other;
-        ++movedOutputs_;
+        movedOutputs_.emplace(block, position);
         return fmt::format("output {} of its block moved to {}", position, labelOf(graph_, other));
     }
 
@@ -295,7 +296,7 @@ private:
     std::vector<Fate> fates_;         // By node index.
     std::vector<std::size_t> reads_;  // By value index, outputs included.
     std::vector<std::string> edits_;
-    std::size_t movedOutputs_ = 0;
+    std::set<std::pair<BlockId, std::size_t>> movedOutputs_;
 };
 
 /// Turns about half of the Constants into initializers, and the reverse. A function can hold no initializer.
