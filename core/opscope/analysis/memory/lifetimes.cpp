@@ -32,7 +32,7 @@ void addUp(Lifetimes& lifetimes) {
 
 }  // namespace
 
-Lifetimes computeLifetimes(const Graph& graph, const GraphTypes& types) {
+Lifetimes computeLifetimes(const Graph& graph, const GraphTypes& types, const LifetimeOptions& /*options*/) {
     Lifetimes result{.steps = nodesLeftAfterFolding(graph, types)};
     constexpr std::size_t kNone = SIZE_MAX;
     std::vector<std::size_t> row(graph.values.size(), kNone);
