@@ -27,7 +27,7 @@ protected:
     }
 
     std::string traceOf(const std::string& path, const std::string& name, const Strings& more = {}) const {
-        Strings words{"run", path, "--trace", folder.file(name)};
+        Strings words{"run", path, "--trace", folder.file(name), "--values", "all"};
         words.insert(words.end(), more.begin(), more.end());
         EXPECT_EQ(runOpscope(words).status, 0);
         return folder.file(name);
@@ -83,6 +83,14 @@ TEST_F(DiffRunTest, FindsABackendsFaultAndTheTimesInTwoTraces) {
         EXPECT_EQ(report["run"]["times"]["layers"].size(), 4U);
     }
     EXPECT_TRUE(jsonOf({"diff", bad, bad, "--run"})["damage"].empty());
+}
+
+TEST_F(DiffRunTest, SaysWhenTracesHoldTooFewValuesToNameALayer) {
+    const std::string brief = folder.file("brief.opscope");
+    ASSERT_EQ(runOpscope({"run", wrong, "--trace", brief}).status, 0);
+    const std::string full = traceOf(right, "full.opscope");
+    EXPECT_TRUE(contains(runOpscope({"diff", full, brief, "--run"}).out, "record both with --values all"));
+    EXPECT_FALSE(contains(runOpscope({"diff", full, full, "--run"}).out, "--values all"));
 }
 
 TEST_F(DiffRunTest, EstimatesFromTracesWithoutWeights) {

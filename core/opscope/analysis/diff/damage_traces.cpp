@@ -185,6 +185,15 @@ DamageReport measureDamage(const Trace& a, const Trace& b, const GraphDiff& diff
     study.add(pass);
     DamageReport report = study.report();
     report.times = compareTimes(a, b, study.layers);
+    const auto lacksElements = [](const Trace& trace) {
+        return std::any_of(trace.values.begin(), trace.values.end(),
+                           [](const ObservedValue& one) { return !one.data; });
+    };
+    if (lacksElements(a) || lacksElements(b)) {
+        report.notes.emplace_back(
+            "a trace holds only the statistics of some values, so a layer may span many nodes, any of which may be to "
+            "blame; record both with --values all");
+    }
     if (!evaluate) {
         report.notes.emplace_back(
             "A cannot be run (it lacks weights or ops), so the error added is estimated from the growth of the "
