@@ -14,6 +14,16 @@
 #include "terminal.h"
 
 namespace opscope::cli {
+namespace {
+
+void declareSizes(Arguments& arguments, InputOptions& inputs) {
+    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs.files,
+                   "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
+    arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs.shapes, "The shape of an input that no file gives");
+    arguments.list("--dim", "NAME=SIZE", '=', inputs.dims, "The size of a named dimension");
+}
+
+}  // namespace
 
 void ModelFlags::declare(Arguments& arguments) {
     arguments.required("MODEL", path, "An .onnx model or an .opscope trace");
@@ -49,12 +59,20 @@ WeightStorage WeightFlag::storage() const {
     return kept == "full" ? WeightStorage::Full : WeightStorage::Hashes;
 }
 
+void SizeFlags::declare(Arguments& arguments) {
+    declareSizes(arguments, inputs);
+}
+
+SizedTypes SizeFlags::size(const Model& model, Progress& progress) const {
+    SizedTypes sized = sizeTypes(model, inputs, &progress);
+    printWarnings(sized.warnings);
+    for (const std::string& note : sized.notes) printNote(note);
+    return sized;
+}
+
 void declareInputFlags(Arguments& arguments, InputOptions& inputs, std::uint64_t& seed, std::string& savedInputs,
                        int& threads) {
-    arguments.list("--inputs,--load-inputs", "FILE", '=', inputs.files,
-                   "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
-    arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs.shapes, "The shape of an input to generate");
-    arguments.list("--dim", "NAME=SIZE", '=', inputs.dims, "The size of a named dimension");
+    declareSizes(arguments, inputs);
     arguments.list("--val-range", "[NAME:][LOW,HIGH]", '[', inputs.valueRanges, "The range of generated inputs");
     arguments.number("--seed", seed, "Seeds generated inputs and random ops (default: 0)");
     arguments.text("--save-inputs", "F.npz", savedInputs, "Keep the inputs");

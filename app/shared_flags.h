@@ -6,6 +6,7 @@
 #include <opscope/base/file.h>
 #include <opscope/load/inputs.h>
 #include <opscope/load/model.h>
+#include <opscope/load/sized_types.h>
 #include <opscope/runtime/run.h>
 #include <opscope/trace/trace_file.h>
 
@@ -34,6 +35,17 @@ struct WeightFlag {
 
     void declare(Arguments& arguments);
     WeightStorage storage() const;
+};
+
+/// --inputs, --input-shapes and --dim, for commands that need a graph's sizes but do not run it.
+struct SizeFlags {
+    InputOptions inputs;
+
+    void declare(Arguments& arguments);
+    bool given() const { return !inputs.files.empty() || !inputs.shapes.empty() || !inputs.dims.empty(); }
+
+    /// Fixes the inputs' shapes, and says what was chosen for the user.
+    SizedTypes size(const Model& model, Progress& progress) const;
 };
 
 /// The flags that say where inputs come from, and --threads.

@@ -113,6 +113,11 @@ FoldedGraph foldConstants(const Graph& graph, const Feeds& feeds, Progress* prog
     return result;
 }
 
+bool foldIfConstant(const Graph& graph, NodeId node, std::vector<Fact>& facts, std::vector<Datum>& scratch) {
+    const auto isConstant = [&](ValueId value) { return static_cast<bool>(facts[value.index()].constant); };
+    return canFold(graph, graph[node], facts, isConstant) && fold(graph, node, facts, scratch);
+}
+
 std::vector<NodeId> nodesLeftAfterFolding(const Graph& graph, const GraphTypes& types) {
     std::vector<bool> folded(graph.nodes.size());
     const auto isConstant = [&](ValueId value) {

@@ -19,6 +19,10 @@ struct FoldedGraph {
 /// Throws if a feed does not fit, or if a node of the main block rejects its operands.
 FoldedGraph foldConstants(const Graph& graph, const Feeds& feeds, Progress* progress = nullptr);
 
+/// One step of that: computes a node's results into `facts` if what it reads is constant. Returns whether that may
+/// tell inference something new. `scratch` has an empty datum for each value.
+bool foldIfConstant(const Graph& graph, NodeId node, std::vector<Fact>& facts, std::vector<Datum>& scratch);
+
 /// The main block's nodes that foldConstants() would leave, found from types alone.
 std::vector<NodeId> nodesLeftAfterFolding(const Graph& graph, const GraphTypes& types);
 

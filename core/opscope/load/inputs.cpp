@@ -13,6 +13,7 @@
 #include <opscope/load/input_shapes.h>
 #include <opscope/load/input_values.h>
 #include <opscope/load/inputs.h>
+#include <opscope/load/sized_types.h>
 
 namespace opscope {
 namespace {
@@ -45,13 +46,21 @@ public:
     Preparer(const Model& model, const InputOptions& options)
         : model_(model), graph_(*model.graph), options_(options), flags_(parseInputFlags(graph_, options)) {}
 
-    PreparedInputs run() {
-        for (const std::string& argument : options_.files) readArgument(argument);
-        const bool asksForNew =
-            !options_.shapes.empty() || !options_.dims.empty() || !options_.valueRanges.empty() || options_.seed != 0;
-        if (model_.trace && !asksForNew) readTraceInputs(*model_.trace);
-        for (const auto& [input, shape] : flags_.shapes) fixShape(input, shape);
+    SizedInputs size() {
+        shapesOnly_ = true;
+        readGiven();
+        const std::vector<ValueId> missing = missingInputs();
+        SizedInputs sized;
+        for (const auto& [input, shape] : resolveShapes(graph_, shapes_, flags_.dims, missing, result_))
+            sized.types.emplace_back(input, Type::fixed(elementOf(input), shape));
+        for (const auto& [input, datum] : data_) sized.types.emplace_back(input, typeOf(datum));
+        sized.notes = std::move(result_.notes);
+        sized.warnings = std::move(result_.warnings);
+        return sized;
+    }
 
+    PreparedInputs run() {
+        readGiven();
         const std::vector<ValueId> missing = missingInputs();
         const std::map<ValueId, Shape> shapes = resolveShapes(graph_, shapes_, flags_.dims, missing, result_);
         InputGenerator generator(graph_, shapes, options_.seed);
@@ -73,6 +82,21 @@ public:
     }
 
 private:
+    void readGiven() {
+        for (const std::string& argument : options_.files) readArgument(argument);
+        const bool asksForNew =
+            !options_.shapes.empty() || !options_.dims.empty() || !options_.valueRanges.empty() || options_.seed != 0;
+        if (model_.trace && !asksForNew) readTraceInputs(*model_.trace);
+        for (const auto& [input, shape] : flags_.shapes) fixShape(input, shape);
+    }
+
+    bool isGiven(ValueId input) const { return data_.contains(input) || unread_.contains(input); }
+
+    ElementType elementOf(ValueId input) const {
+        const ElementType declared = graph_[input].declared.element;
+        return declared == ElementType::Undefined && unread_.contains(input) ? unread_.at(input) : declared;
+    }
+
     void readArgument(const std::string& argument) {
         // Names and paths may both hold '=', so the split is after an input's name, and an existing file wins.
         if (argument.find('=') == std::string::npos || ::access(argument.c_str(), F_OK) == 0) return readAll(argument);
@@ -153,12 +177,13 @@ private:
 
     void readTraceInputs(const Trace& trace) {
         for (const ValueId input : graph_.main().inputs) {
-            const ObservedValue* observed = data_.contains(input) ? nullptr : findValue(trace, input);
+            const ObservedValue* observed = isGiven(input) ? nullptr : findValue(trace, input);
             if (observed == nullptr) continue;
             if (observed->data) {
                 give(input, observed->data, model_.path);
             } else if (!graph_[input].weight) {
                 shapes_[input] = {observed->shape, "in " + printable(model_.path)};
+                if (shapesOnly_) continue;
                 result_.warnings.push_back({.cause = fmt::format("the trace did not keep the elements of {}, so they "
                                                                  "are generated",
                                                                  describeInput(graph_, input))});
@@ -168,7 +193,7 @@ private:
 
     void give(ValueId input, const LazyTensor& tensor, const std::string& path) {
         const std::string source = "in " + printable(path);
-        if (data_.contains(input)) {
+        if (isGiven(input)) {
             fail(fmt::format("{} is given twice: {} and {}", describeInput(graph_, input), shapes_[input].source,
                              source),
                  "leave one of them out");
@@ -180,7 +205,11 @@ private:
             return;
         }
         requireTensor(input);
-        data_[input] = converted(input, tensor.load(), declared.element, source);
+        if (shapesOnly_) {
+            unread_[input] = tensor.type();
+        } else {
+            data_[input] = converted(input, tensor.load(), declared.element, source);
+        }
         shapes_[input] = {tensor.shape(), source};
     }
 
@@ -220,10 +249,17 @@ private:
         std::vector<ValueId> missing;
         for (const ValueId input : graph_.main().inputs) {
             const bool named = flags_.shapes.contains(input) || flags_.ranges.contains(input);
-            if (data_.contains(input) || (graph_[input].weight && !named)) continue;
+            if (isGiven(input) || (graph_[input].weight && !named)) continue;
             if (const Type& type = graph_[input].declared; type.kind == TypeKind::Optional) {
                 data_[input] = Datum::container(TypeKind::Optional, {}, type.items.at(0).element);
                 result_.notes.push_back(fmt::format("optional {} is left empty", describeInput(graph_, input)));
+                continue;
+            }
+            if (shapesOnly_ && !graph_[input].declared.dims && !shapes_.contains(input)) {
+                result_.notes.push_back(
+                    fmt::format("the model does not give the size of {}: set it with --inputs or "
+                                "--input-shapes",
+                                describeInput(graph_, input)));
                 continue;
             }
             requireTensor(input);
@@ -245,7 +281,9 @@ private:
     const Graph& graph_;
     const InputOptions& options_;
     InputFlags flags_;
+    bool shapesOnly_ = false;
     std::map<ValueId, Datum> data_;
+    std::map<ValueId, ElementType> unread_;  // The tensors that files give, if only their shapes are wanted.
     std::map<ValueId, GivenShape> shapes_;
     PreparedInputs result_;
 };
@@ -254,6 +292,10 @@ private:
 
 PreparedInputs prepareInputs(const Model& model, const InputOptions& options) {
     return Preparer(model, options).run();
+}
+
+SizedInputs sizeInputs(const Model& model, const InputOptions& options) {
+    return Preparer(model, options).size();
 }
 
 }  // namespace opscope
