@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/profile/profile.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/layout/box_text.h>
@@ -144,13 +145,7 @@ std::optional<std::size_t> parseDepth(std::string_view text) {
 }
 
 InputFacts observedInputs(const Model& model) {
-    InputFacts facts;
-    if (!model.trace) return facts;
-    for (const ValueId input : requiredInputs(*model.graph)) {
-        const ObservedValue* seen = findValue(*model.trace, input);
-        if (seen != nullptr) facts.emplace_back(input, Fact{.type = Type::fixed(seen->type, seen->shape)});
-    }
-    return facts;
+    return model.trace ? inputsOfRun(*model.trace) : InputFacts();
 }
 
 std::vector<std::optional<Verdict>> worstByGroup(const Hierarchy& hierarchy,

@@ -29,7 +29,14 @@ struct Profile {
     double kernelNs = 0;           ///< Their sum.
     double passNs = 0;             ///< The whole pass, with the time between kernels.
     std::size_t timedPasses = 0;   ///< Times are medians over these. With none, they are the observed pass's.
+    double betweenNs = 0;          ///< The time outside every kernel. Medians need not add up to passNs.
 };
+
+/// "node", "op", "scope" or "line".
+std::string_view toString(ProfileGrouping grouping);
+
+/// The facts that a trace's run gives of the graph's inputs.
+InputFacts inputsOfRun(const Trace& trace);
 
 /// The graph's types for the inputs that a run had. Without a run, the declared ones.
 GraphTypes typesOfRun(const Trace& trace, Progress* progress = nullptr);
