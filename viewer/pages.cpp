@@ -10,6 +10,7 @@
 #include "graph/graph_page.h"
 #include "shell/page.h"
 #include "tensor/tensor_page.h"
+#include "timeline/timeline_page.h"
 
 namespace opscope::viewer {
 namespace {
@@ -22,6 +23,7 @@ Page* create(Workspace& workspace, QWidget* parent) {
 constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
                                {"tensor", "Tensor", create<TensorPage>},
                                {"compare", "Compare", create<ComparePage>},
+                               {"timeline", "Timeline", create<TimelinePage>},
                                {"diff", "Diff", create<DiffPage>}};
 
 }  // namespace

@@ -28,6 +28,7 @@
 #include "shell/theme.h"
 #include "shell/welcome.h"
 #include "shell/workspace.h"
+#include "timeline/timeline_page.h"
 
 namespace opscope::viewer {
 namespace {
@@ -245,6 +246,8 @@ void MainWindow::showPage(int index) {
         pageStack_->addWidget(pages_[index]);
         if (auto* diff = qobject_cast<DiffPage*>(pages_[index]))
             connect(diff, &DiffPage::otherChosen, error_, &QWidget::hide);
+        if (auto* timeline = dynamic_cast<TimelinePage*>(pages_[index]))
+            timeline->runWanted = [this] { runner_->ask(false); };
     }
     pageStack_->setCurrentWidget(pages_[index]);
     pageBar_->setCurrentIndex(index);
