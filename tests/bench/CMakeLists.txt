@@ -3,6 +3,10 @@ add_executable(opscope-bench-diff diff.cpp ../diff/edits.cpp)
 set_target_properties(opscope-bench-diff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-diff PRIVATE opscope::opscope)
 
+add_executable(opscope-bench-memory memory.cpp)
+set_target_properties(opscope-bench-memory PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(opscope-bench-memory PRIVATE opscope::opscope)
+
 if(TARGET opscope-onednn)
   add_executable(opscope-bench-mutations mutations.cpp mutations_faults.cpp)
   set_target_properties(opscope-bench-mutations PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
