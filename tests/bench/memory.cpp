@@ -11,6 +11,7 @@
 
 #include <opscope/analysis/memory/arena.h>
 #include <opscope/base/function_ref.h>
+#include <opscope/load/sized_types.h>
 
 #include "../memory/arena_cases.h"
 
@@ -34,7 +35,7 @@ double secondsToMake(T& result, FunctionRef<T()> make) {
 
 void printGaps(const std::string& folder) {
     const Model model = openModel(folder + "/model.onnx");
-    const GraphTypes types = test::typesForInputFile(model, folder + "/inputs.npz");
+    const GraphTypes types = sizeTypes(model, {.files = {folder + "/inputs.npz"}}).types;
     for (const bool aliasing : {false, true}) {
         const Lifetimes lifetimes = computeLifetimes(*model.graph, types, {.aliasing = aliasing});
         const Arena arena = planArena(lifetimes.buffers);
@@ -52,7 +53,7 @@ void timeArena(std::size_t count, const std::vector<Buffer>& buffers, double fin
 void timeModel(const std::string& path, bool aliasing) {
     Model model;
     const double loading = secondsToMake<Model>(model, [&] { return openModel(path); });
-    const GraphTypes types = inferTypes(*model.graph);
+    const GraphTypes types = sizeTypes(model).types;
     Lifetimes lifetimes;
     const double finding = secondsToMake<Lifetimes>(
         lifetimes, [&] { return computeLifetimes(*model.graph, types, {.aliasing = aliasing}); });

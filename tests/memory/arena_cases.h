@@ -1,22 +1,11 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include <opscope/analysis/memory/lifetimes.h>
 #include <opscope/base/random.h>
-#include <opscope/load/inputs.h>
 
 namespace opscope::test {
-
-/// A model's types when its inputs have the shapes of those in an .npz file.
-inline GraphTypes typesForInputFile(const Model& model, const std::string& file) {
-    InputFacts facts;
-    for (const auto& [input, datum] : prepareInputs(model, {.files = {file}}).feeds) {
-        facts.emplace_back(input, Fact{.type = typeOf(datum)});
-    }
-    return inferTypes(*model.graph, facts);
-}
 
 /// The buffers of a training step: each layer's activation is kept for the backward pass, which makes a short-lived
 /// gradient of the same size.

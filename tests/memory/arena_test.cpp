@@ -4,6 +4,7 @@
 
 #include <opscope/analysis/memory/arena.h>
 #include <opscope/base/progress.h>
+#include <opscope/load/sized_types.h>
 
 #include "arena_cases.h"
 #include "support/paths.h"
@@ -196,9 +197,9 @@ Graph randomGraph(Random& random) {
     Graph graph;
     std::vector<Matrix> made;
     for (const std::int64_t rows : {1, 3}) {
-        made.push_back(
-            {graph.addInput(Graph::kMain, "x" + std::to_string(rows), Type::fixed(ElementType::Float32, Shape{rows, 16})),
-             rows});
+        made.push_back({graph.addInput(Graph::kMain, "x" + std::to_string(rows),
+                                       Type::fixed(ElementType::Float32, Shape{rows, 16})),
+                        rows});
     }
     const auto pick = [&] {
         const std::int64_t count = std::ssize(made);
@@ -254,7 +255,7 @@ TEST(Arena, CorpusModelsAreSoundAndWithinFivePercent) {
         if (!std::filesystem::exists(entry.path() / "model.onnx")) continue;
         ++models;
         const Model model = openModel(entry.path() / "model.onnx");
-        const GraphTypes types = typesForInputFile(model, entry.path() / "inputs.npz");
+        const GraphTypes types = sizeTypes(model, {.files = {(entry.path() / "inputs.npz").string()}}).types;
         for (const bool aliasing : {false, true}) {
             SCOPED_TRACE(model.path + (aliasing ? " with aliasing" : " without aliasing"));
             const Lifetimes lifetimes = computeLifetimes(*model.graph, types, {.aliasing = aliasing});

@@ -22,8 +22,9 @@
 namespace opscope {
 namespace {
 
-constexpr std::size_t kSearchPlacements = 300'000;
-constexpr std::size_t kFewestSearchPasses = 8;
+constexpr std::uint64_t kSearchWork = 10'000'000;  // In the units of ArenaOccupancy::work().
+constexpr std::uint64_t kSearchWorkPerBuffer = 400;
+constexpr std::size_t kManyBuffers = 500;  // Past this, the last 1% is not worth another ordering.
 constexpr std::size_t kMostSearchPasses = 2000;
 constexpr std::size_t kProgressInterval = 4096;
 
@@ -45,8 +46,8 @@ struct Ordering {
 
 constexpr std::array<Ordering, 4> kOrderings{{
     {"size", [](const Item& item) { return SortKey{~item.bytes, item.first, ~item.last}; }},
-    {"breadth", [](const Item& item) { return SortKey{~item.breadth, ~item.bytes, item.first}; }},
     {"length", [](const Item& item) { return SortKey{~(item.last - item.first), ~item.bytes, item.first}; }},
+    {"breadth", [](const Item& item) { return SortKey{~item.breadth, ~item.bytes, item.first}; }},
     {"birth", [](const Item& item) { return SortKey{item.first, ~item.last, ~item.bytes}; }},
 }};
 
@@ -134,7 +135,7 @@ public:
             orders.push_back(orderBy(keys));
             const std::uint64_t bytes = placeAll(orders.back(), ArenaFit::Tightest);
             best_.attempts.push_back({ordering.name, bytes});
-            if (bytes == best_.lowerBound) break;
+            if (bytes == best_.lowerBound || (keys.size() > kManyBuffers && closeEnough())) break;
         }
         if (!closeEnough()) best_.attempts.push_back({"search", search(orders)});
         std::stable_sort(best_.attempts.begin(), best_.attempts.end(),
@@ -175,10 +176,9 @@ private:
 
     /// Searches from each ordering in turn. Returns the size of the smallest plan that it saw.
     std::uint64_t search(std::vector<std::vector<std::size_t>>& orders) {
-        const std::size_t passes =
-            std::clamp(kSearchPlacements / problem_.items.size(), kFewestSearchPasses, kMostSearchPasses);
+        const std::uint64_t mostWork = occupancy_.work() + kSearchWork + kSearchWorkPerBuffer * problem_.items.size();
         std::uint64_t least = UINT64_MAX;
-        for (std::size_t pass = 0; pass < passes && !closeEnough(); ++pass) {
+        for (std::size_t pass = 0; pass < kMostSearchPasses && occupancy_.work() < mostWork && !closeEnough(); ++pass) {
             std::vector<std::size_t>& order = orders[pass % orders.size()];
             least = std::min(least, placeAll(order, ArenaFit::Lowest));
             promoteOverhangs(order);

@@ -59,7 +59,9 @@ void ArenaOccupancy::add(Ranges& ranges, Range range) {
 }
 
 void ArenaOccupancy::gather(const Ranges& ranges) {
+    ++work_;
     if (ranges.empty()) return;
+    work_ += taken_.size() + ranges.size();
     merged_.clear();
     auto a = taken_.cbegin();
     auto b = ranges.begin();

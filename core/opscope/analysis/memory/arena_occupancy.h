@@ -34,6 +34,9 @@ public:
     std::uint64_t place(std::size_t first, std::size_t last, std::uint64_t bytes, ArenaFit fit);
     void clear();
 
+    /// The nodes and ranges that every placement so far has looked at: a measure of time that is the same on each run.
+    std::uint64_t work() const { return work_; }
+
 private:
     struct Range {
         std::uint64_t begin = 0;
@@ -50,6 +53,7 @@ private:
     std::vector<Ranges> started_;  ///< By node: the buffers whose first step is under it.
     Ranges taken_;                 ///< What is in the way of the buffer being placed.
     Ranges merged_;
+    std::uint64_t work_ = 0;
 };
 
 }  // namespace opscope
