@@ -9,6 +9,7 @@
 #include <opscope/runtime/backends.h>
 
 #include "precision_text.h"
+#include "profile_text.h"
 #include "run_text.h"
 #include "shared_flags.h"
 #include "terminal.h"
@@ -95,7 +96,9 @@ public:
         arguments.text("--save-outputs", "F.npz", savedOutputs_, "Keep the outputs");
         arguments.text("--values", "all|stats|GLOB", values_,
                        "What the trace keeps of the values inside (default: stats)");
-        arguments.count("--repeat", repeats_, 1'000'000, "Time this many inferences after a warm-up");
+        arguments.count("--repeat", repeats_, 1'000'000, "Time this many inferences after a warm-up, and profile them");
+        arguments.text("--by", "node|op|scope|line", grouping_, "What a row of the profile is (default: node)");
+        arguments.count("--top", top_, 1'000'000, "The rows of the profile to print (default: 10)");
         arguments.flag("--validate", validate_, "Find the node where the first NaN, Inf or overflow is born");
         arguments.text("--precision", "f32|tf32|f16|bf16", precision_,
                        "Emulate this precision on the reference, and rank the nodes at risk");
@@ -103,6 +106,7 @@ public:
     }
 
     int run() override {
+        const ProfileGrouping grouping = grouping_.empty() ? ProfileGrouping::Node : parseGrouping(grouping_);
         TerminalProgress progress;
         const Model model = model_.open(progress);
         const RunOptions options = chooseOptions(*model.graph, progress);
@@ -125,8 +129,11 @@ public:
 
         std::optional<NonFinite> finding;
         if (validate_) finding = risk ? findFirstNonFinite(*risk) : validate(model, feeds, options, trace);
+        // The times of an emulation say nothing of the model.
+        std::optional<Profile> profile;
+        if (!risk && wantsProfile()) profile = profileRun(trace, typesOfRun(trace, &progress), grouping);
         if (json_) {
-            print(runJson(trace, validate_, finding, risk ? &*risk : nullptr));
+            print(runJson(trace, validate_, finding, risk ? &*risk : nullptr, profile ? &*profile : nullptr, grouping));
         } else if (risk) {
             printLine(fmt::format("Emulated {} on the reference.", toString(precision)));
             printOutputs(trace);
@@ -140,11 +147,17 @@ public:
             printOutputs(trace);
             printFallbacks(trace);
             if (validate_) printFinding(model, trace, finding);
+            if (profile)
+                printProfile(*model.graph, *profile, grouping, static_cast<std::size_t>(top_ < 0 ? kDefaultTop : top_));
         }
         return finding ? kFinding : kFine;
     }
 
 private:
+    static constexpr int kDefaultTop = 10;
+
+    bool wantsProfile() const { return repeats_ > 0 || !grouping_.empty() || top_ >= 0; }
+
     /// A finding in a fused kernel is narrowed to one node by a second run that exposes the values inside it.
     std::optional<NonFinite> validate(const Model& model, const Feeds& feeds, RunOptions options, const Trace& trace) {
         std::optional<NonFinite> finding = findFirstNonFinite(trace);
@@ -167,7 +180,7 @@ private:
 
     RunOptions chooseOptions(const Graph& graph, Progress& progress) const {
         RunOptions options = flags_.options(kReferenceBackend, progress);
-        options.repeats = json_ && repeats_ == 0 ? 1 : repeats_;  // median_ms is always after a warm-up.
+        options.repeats = repeats_ == 0 && (json_ || wantsProfile()) ? 1 : repeats_;  // These follow a warm-up.
         if (validate_ || !flags_.tracePath().empty()) options.record = Record::Statistics;
         if (values_ == "all") options.record = Record::Everything;
         if (values_ != "all" && values_ != "stats") options.observe = valuesMatching(graph, values_);
@@ -192,6 +205,8 @@ private:
     std::string values_ = "stats";
     std::string precision_ = "f32";
     Trace exposed_;  // A finding may point into it.
+    std::string grouping_;
+    int top_ = -1;  // Not given.
     int repeats_ = 0;
     bool validate_ = false;
     bool json_ = false;

@@ -32,10 +32,28 @@ Json riskJson(const PrecisionRisk& risk) {
             {"outputs", arrayOf(risk.outputs, output)}};
 }
 
+Json profileJson(const Graph& graph, const Profile& profile, ProfileGrouping grouping) {
+    const auto amount = [](const std::optional<double>& known) { return known ? Json(*known) : Json(); };
+    const auto rowJson = [&](const ProfileRow& row) {
+        return Json{{"label", row.label},
+                    {"kernel", grouping == ProfileGrouping::Node ? Json(row.kernel) : Json()},
+                    {"node", nodeJson(graph, row.node)},
+                    {"node_ids", arrayOf(row.nodes, [](NodeId node) { return node.index(); })},
+                    {"calls", row.calls},
+                    {"ms", row.timeNs / 1e6},
+                    {"flops", amount(row.flops)},
+                    {"bytes", amount(row.bytes)}};
+    };
+    return {{"by", toString(grouping)},
+            {"kernel_ms", profile.kernelNs / 1e6},
+            {"between_kernels_ms", profile.betweenNs / 1e6},
+            {"rows", arrayOf(profile.rows, rowJson)}};
+}
+
 }  // namespace
 
 std::string runJson(const Trace& trace, bool validated, const std::optional<NonFinite>& finding,
-                    const PrecisionRisk* risk) {
+                    const PrecisionRisk* risk, const Profile* profile, ProfileGrouping grouping) {
     const Graph& graph = *trace.graph;
     Json report = runReport(trace);
     report["median_ms"] = medianMilliseconds(trace.run.value());
@@ -46,6 +64,7 @@ std::string runJson(const Trace& trace, bool validated, const std::optional<NonF
     report["first_non_finite_kind"] = finding ? Json(finding->kind()) : Json();
     report["overflowing_number"] = finding && finding->unfit ? Json(*finding->unfit) : Json();
     if (risk != nullptr) report["precision_risk"] = riskJson(*risk);
+    if (profile != nullptr) report["profile"] = profileJson(graph, *profile, grouping);
     report["outputs"] = Json::array();
     for (const ValueId output : graph.main().outputs) {
         const ObservedValue* observed = findValue(trace, output);
