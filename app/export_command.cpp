@@ -5,12 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <opscope/analysis/profile/profile.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_export.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
+#include <opscope/load/sized_types.h>
 #include <opscope/report/dot.h>
 #include <opscope/report/svg.h>
+#include <opscope/report/trace_event.h>
 
 #include "repro_flags.h"
 #include "shared_flags.h"
@@ -48,7 +51,7 @@ public:
     void declare(Arguments& arguments) override {
         model_.declare(arguments);
         arguments.required("-o,--output", output_,
-                           "A picture (.svg, .png, .pdf, .dot), .onnx, .opscope, or .npz for a run's values "
+                           "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .opscope, or .npz for a run's values "
                            "(with no run, the weights)");
         arguments.text("--scope", "PATH", scope_, "Draw only this scope, such as layer1/0 or layer1.0");
         arguments.text("--around", "NODE", around_, "Draw only the neighbourhood of a node, by name or as '#12'");
@@ -110,6 +113,8 @@ private:
         const Model model = open(progress);
         if (output_.ends_with(".opscope")) {
             writeTrace(model);
+        } else if (output_.ends_with(".json")) {
+            writeEvents(model, progress);
         } else if (output_.ends_with(".onnx")) {
             writeOnnx(model, progress);
         } else if (output_.ends_with(".npz")) {
@@ -125,7 +130,7 @@ private:
                                   printable(output_)));
         } else {
             fail(fmt::format("cannot tell what to write from the name {}", quote(output_)),
-                 "end it in .svg, .png, .pdf, .dot, .onnx, .opscope or .npz");
+                 "end it in .svg, .png, .pdf, .dot, .json, .onnx, .opscope or .npz");
         }
         return kFine;
     }
@@ -201,6 +206,18 @@ private:
             }
         }
         printLine(fmt::format("Wrote {}.", printable(output_)));
+    }
+
+    void writeEvents(const Model& model, Progress& progress) const {
+        const Trace unrun{model.graph};
+        const Trace& trace = model.trace ? *model.trace : unrun;
+        const TraceEventOptions options{weights_.storage() == WeightStorage::Full, &progress};
+        const SizedTypes sized = trace.run ? SizedTypes{typesOfRun(trace, &progress)} : sizeTypes(model, {}, &progress);
+        for (const std::string& note : sized.notes) printNote(note);
+        saveTraceEvents(trace, sized.types, output_, options);
+        printLine(fmt::format("Wrote {}, for Perfetto or chrome://tracing.", printable(output_)));
+        if (!hasMeasuredTimes(trace))
+            printLine("Its times are not measured: each step takes one slot. `opscope run --trace F.json` measures them.");
     }
 
     void writeOnnx(const Model& model, Progress& progress) const {

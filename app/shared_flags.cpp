@@ -5,9 +5,11 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/lend_provenance.h>
+#include <opscope/analysis/profile/profile.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
+#include <opscope/report/trace_event.h>
 #include <opscope/runtime/backends.h>
 #include <opscope/runtime/worker.h>
 
@@ -84,7 +86,7 @@ void RunFlags::declare(Arguments& arguments) {
     arguments.list("--backend-option", "KEY=VALUE", '=', backendOptions_, "An option for the backend");
     declareInputFlags(arguments, inputs_, seed_, savedInputs_, threads_);
     arguments.seconds("--timeout", timeout_, "Stop a backend that makes no progress for this long");
-    arguments.text("--trace", "F.opscope", tracePath_, "Keep the run as a trace, for `opscope view`");
+    arguments.text("--trace", "F.opscope", tracePath_, "Keep the run as a trace, for `opscope view`; or as F.json, for Perfetto");
     weights_.declare(arguments);
 }
 
@@ -165,7 +167,11 @@ Trace RunFlags::run(const Model& model, const Feeds& feeds, const RunOptions& op
 }
 
 void RunFlags::saveTraceIfAsked(const Trace& trace, const Model& model) const {
-    if (!tracePath_.empty()) saveTrace(trace, tracePath_, {weights_.storage(), model.sources});
+    if (tracePath_.ends_with(".json")) {
+        saveTraceEvents(trace, typesOfRun(trace), tracePath_, {weights_.storage() == WeightStorage::Full});
+    } else if (!tracePath_.empty()) {
+        saveTrace(trace, tracePath_, {weights_.storage(), model.sources});
+    }
 }
 
 void checkOutputPath(const std::string& output, const Model& model, const std::vector<std::string>& inputs) {

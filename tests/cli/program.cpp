@@ -72,6 +72,10 @@ Json jsonOf(std::vector<std::string> arguments, int status) {
     return report;
 }
 
+void expectValid(const Json& document, const std::string& schema) {
+    validate(document, schemaFile(schema), schema);
+}
+
 void expectRefusal(const std::vector<std::string>& arguments, const std::string& part) {
     const Finished finished = runOpscope(arguments);
     EXPECT_EQ(finished.status, 2) << finished.out;

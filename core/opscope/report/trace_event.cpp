@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/memory/lifetimes.h>
-#include <opscope/analysis/memory/measured.h>
+#include <opscope/analysis/memory/measured_memory.h>
 #include <opscope/analysis/profile/timeline.h>
 #include <opscope/ir/describe.h>
 #include <opscope/report/trace_event_stream.h>

@@ -11,8 +11,8 @@ Json elementsJson(const LazyTensor& lazy) {
     if (lazy.size() > kMostElements || lazy.whyUnavailable() || type == ElementType::String || isComplex(type))
         return nullptr;
     const Tensor tensor = lazy.load();
-    if (type == ElementType::Int64) return arrayOf(tensor.elements<std::int64_t>(), [](auto each) { return each; });
-    if (type == ElementType::UInt64) return arrayOf(tensor.elements<std::uint64_t>(), [](auto each) { return each; });
+    if (type == ElementType::Int64) return arrayOf(tensor.as<std::int64_t>(), [](auto each) { return each; });
+    if (type == ElementType::UInt64) return arrayOf(tensor.as<std::uint64_t>(), [](auto each) { return each; });
     Json elements = Json::array();
     for (std::size_t i = 0; i < tensor.size(); ++i)
         elements.push_back(isFloat(type) ? number(tensor.get(i)) : Json(static_cast<std::int64_t>(tensor.get(i))));
