@@ -50,9 +50,10 @@ public:
 
     void declare(Arguments& arguments) override {
         model_.declare(arguments);
-        arguments.required("-o,--output", output_,
-                           "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .opscope, or .npz for a run's values "
-                           "(with no run, the weights)");
+        arguments.required(
+            "-o,--output", output_,
+            "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .opscope, or .npz for a run's values "
+            "(with no run, the weights)");
         arguments.text("--scope", "PATH", scope_, "Draw only this scope, such as layer1/0 or layer1.0");
         arguments.text("--around", "NODE", around_, "Draw only the neighbourhood of a node, by name or as '#12'");
         arguments.text("--depth", "N", depth_,
@@ -217,7 +218,8 @@ private:
         saveTraceEvents(trace, sized.types, output_, options);
         printLine(fmt::format("Wrote {}, for Perfetto or chrome://tracing.", printable(output_)));
         if (!hasMeasuredTimes(trace))
-            printLine("Its times are not measured: each step takes one slot. `opscope run --trace F.json` measures them.");
+            printLine(
+                "Its times are not measured: each step takes one slot. `opscope run --trace F.json` measures them.");
     }
 
     void writeOnnx(const Model& model, Progress& progress) const {

@@ -86,7 +86,8 @@ void RunFlags::declare(Arguments& arguments) {
     arguments.list("--backend-option", "KEY=VALUE", '=', backendOptions_, "An option for the backend");
     declareInputFlags(arguments, inputs_, seed_, savedInputs_, threads_);
     arguments.seconds("--timeout", timeout_, "Stop a backend that makes no progress for this long");
-    arguments.text("--trace", "F.opscope", tracePath_, "Keep the run as a trace, for `opscope view`; or as F.json, for Perfetto");
+    arguments.text("--trace", "F.opscope", tracePath_,
+                   "Keep the run as a trace, for `opscope view`; or as F.json, for Perfetto");
     weights_.declare(arguments);
 }
 

@@ -194,7 +194,10 @@ TEST_F(TraceEvents, SlicesOfAFewNanosecondsStayApart) {
     Trace trace{small.graph, RunInfo{.outcome = Outcome::Finished}};
     for (std::size_t node = 0; node < 5; ++node) {
         const auto start = static_cast<std::int64_t>(86'400'000'000'001 + 7 * node);
-        trace.kernels.push_back({.name = "k", .nodes = {NodeId(node)}, .startNs = start, .durationNs = 7,
+        trace.kernels.push_back({.name = "k",
+                                 .nodes = {NodeId(node)},
+                                 .startNs = start,
+                                 .durationNs = 7,
                                  .steps = {{"pack", 0}, {"compute", 7}}});
     }
     saveTrace(trace, model);
@@ -219,7 +222,8 @@ TEST_F(TraceEvents, ALoopsBodyNestsInItsNode) {
     const ValueId trips = graph.addWeight(Graph::kMain, "trips", Tensor::filled(ElementType::Int64, {}, 3));
     const ValueId x = graph.addInput(Graph::kMain, "x", real);
     const ValueId y = graph.addValue(Graph::kMain, "y");
-    graph.addNode({.name = "loop", .op = "Loop", .inputs = {trips, {}, x}, .outputs = {y}, .attributes = {{"body", body}}});
+    graph.addNode(
+        {.name = "loop", .op = "Loop", .inputs = {trips, {}, x}, .outputs = {y}, .attributes = {{"body", body}}});
     graph.main().outputs = {y};
     graph.seal();
     saveTrace({std::make_shared<const Graph>(graph)}, model);

@@ -62,7 +62,8 @@ Trace slotsFor(const Trace& trace, const Lifetimes& lifetimes) {
     Trace slots{trace.graph};
     slots.kernels.reserve(lifetimes.steps.size());
     for (const NodeId node : lifetimes.steps)
-        slots.kernels.push_back({.nodes = {node}, .startNs = std::ssize(slots.kernels) * kSlotNs, .durationNs = kSlotNs});
+        slots.kernels.push_back(
+            {.nodes = {node}, .startNs = std::ssize(slots.kernels) * kSlotNs, .durationNs = kSlotNs});
     return slots;
 }
 
@@ -77,7 +78,8 @@ constexpr Track kMemory{2, 4};
 constexpr Track kLifetimes{3, 5};
 
 Json event(const char* phase, Track track, const char* category, std::string_view name, double time) {
-    return {{"ph", phase}, {"pid", track.process}, {"tid", track.thread}, {"cat", category}, {"name", name}, {"ts", time}};
+    return {{"ph", phase},     {"pid", track.process}, {"tid", track.thread},
+            {"cat", category}, {"name", name},         {"ts", time}};
 }
 
 /// When each node last ran in a pass.
@@ -272,7 +274,8 @@ private:
         const RunInfo& run = *trace_.run;
         const NodeId node = run.runningNodes.empty() ? NodeId() : run.runningNodes.front();
         Tick time = times.pass.end;
-        for (const KernelEvent& kernel : trace_.kernels) time = std::max(time, toTick(kernel.startNs + kernel.durationNs));
+        for (const KernelEvent& kernel : trace_.kernels)
+            time = std::max(time, toTick(kernel.startNs + kernel.durationNs));
         if (const NodeTimes::Ran* slot = times.find(node); slot != nullptr && !measured_) time = slot->span.start;
         mark("outcome", std::string(toString(run.outcome)) + (node ? " in " + labelOf(graph_, node) : ""), time, node,
              {{"cause", run.failure.cause}});

@@ -20,7 +20,8 @@ Json elementsJson(const LazyTensor& lazy) {
 }
 
 Json opsetsJson(const std::vector<Opset>& opsets) {
-    return arrayOf(opsets, [](const Opset& opset) { return Json{{"domain", opset.domain}, {"version", opset.version}}; });
+    return arrayOf(opsets,
+                   [](const Opset& opset) { return Json{{"domain", opset.domain}, {"version", opset.version}}; });
 }
 
 Json instanceJson(const Instance& instance) {
@@ -118,8 +119,9 @@ private:
         default:
             content = attributeJson(attribute);
         }
-        static constexpr const char* kKinds[] = {"none",    "bool",   "int",  "float", "string", "ints",       "floats",
-                                                 "strings", "tensor", "type", "block", "list",   "dictionary", "reference"};
+        static constexpr const char* kKinds[] = {"none",  "bool",   "int",        "float",    "string",
+                                                 "ints",  "floats", "strings",    "tensor",   "type",
+                                                 "block", "list",   "dictionary", "reference"};
         static_assert(std::size(kKinds) == static_cast<std::size_t>(AttributeKind::Reference) + 1);
         return {{"kind", kKinds[static_cast<std::size_t>(attribute.kind())]}, {"value", std::move(content)}};
     }
