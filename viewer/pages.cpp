@@ -8,6 +8,7 @@
 #include "compare/compare_page.h"
 #include "diff/diff_page.h"
 #include "graph/graph_page.h"
+#include "memory/memory_page.h"
 #include "shell/page.h"
 #include "tensor/tensor_page.h"
 #include "timeline/timeline_page.h"
@@ -23,6 +24,7 @@ Page* create(Workspace& workspace, QWidget* parent) {
 constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
                                {"tensor", "Tensor", create<TensorPage>},
                                {"compare", "Compare", create<ComparePage>},
+                               {"memory", "Memory", create<MemoryPage>},
                                {"timeline", "Timeline", create<TimelinePage>},
                                {"diff", "Diff", create<DiffPage>}};
 

@@ -35,6 +35,22 @@ std::vector<Tick> decadeTicks(const Axis& axis, double gap) {
     return ticks;
 }
 
+std::vector<Tick> byteTicks(const Axis& axis, double gap) {
+    constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    Axis scaled = axis;
+    std::size_t unit = 0;
+    for (; scaled.values.high >= 1024 && unit + 1 < std::size(kUnits); ++unit) {
+        scaled.values = {scaled.values.low / 1024, scaled.values.high / 1024};
+    }
+    std::vector<Tick> ticks;
+    for (const double value : roundValues(scaled, gap, unit == 0 ? 1 : 0.001)) {
+        ticks.push_back({scaled.pixelOf(value), value == 0
+                                                    ? QStringLiteral("0")
+                                                    : QString::number(value) + u' ' + QLatin1String(kUnits[unit])});
+    }
+    return ticks;
+}
+
 Range confine(Range wanted, const Range& whole, double shortest) {
     const double length = std::max(wanted.length(), shortest);
     if (length >= whole.length()) return whole;

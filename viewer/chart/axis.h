@@ -43,6 +43,9 @@ std::vector<Tick> countTicks(const Axis& axis, double gap);
 /// Ticks on an axis of exponents: "1e-6".
 std::vector<Tick> decadeTicks(const Axis& axis, double gap);
 
+/// Ticks at round numbers of a binary unit: "1.5 MiB".
+std::vector<Tick> byteTicks(const Axis& axis, double gap);
+
 /// `wanted`, at least `shortest` long, and moved or cut to lie within `whole`.
 Range confine(Range wanted, const Range& whole, double shortest);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -31,8 +32,9 @@ void Chart::setExtent(const Range& whole, double shortest) {
 }
 
 void Chart::setView(const Range& view) {
-    view_ = confine(view, whole_, shortest_);
     update();
+    const Range before = std::exchange(view_, confine(view, whole_, shortest_));
+    if (view_ != before && viewChanged) viewChanged();
 }
 
 void Chart::zoom(double factor, double anchor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,8 @@ public:
     /// Where the data goes. One line above it is left for a legend.
     QRectF plotArea() const;
     Axis horizontal() const;
+
+    std::function<void()> viewChanged;  ///< For keeping another chart in step.
 
 protected:
     virtual std::vector<Tick> horizontalTicks() const;

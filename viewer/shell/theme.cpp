@@ -75,6 +75,12 @@ QString styleSheetOf(const Theme& colours) {
         QAbstractSpinBox QLineEdit { border: none; padding: 0; background: transparent; }
         QTreeView#changeList::item { padding: 3px 0; }
         QTreeView#changeList { selection-background-color: $hover; selection-color: $text; }
+        QHeaderView#flatHeader { background: $panel; font-size: 11px; }
+        QHeaderView#flatHeader::section { background: $panel; color: $muted; padding: 5px 8px; border: none;
+                                          border-bottom: 1px solid $border; }
+        QTabBar#liveGrouping::tab { padding: 4px 9px; border: none; border-radius: 5px; color: $muted; }
+        QTabBar#liveGrouping::tab:selected { background: $hover; color: $text; }
+        QFrame#memoryHeadline { background: $canvas; border-bottom: 1px solid $border; }
         QSplitter::handle { background: $border; }
         QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
