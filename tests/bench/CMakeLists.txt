@@ -7,6 +7,10 @@ add_executable(opscope-bench-memory memory.cpp)
 set_target_properties(opscope-bench-memory PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-memory PRIVATE opscope::opscope)
 
+add_executable(opscope-bench-timing timing.cpp)
+set_target_properties(opscope-bench-timing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(opscope-bench-timing PRIVATE opscope::opscope)
+
 if(TARGET opscope-onednn)
   add_executable(opscope-bench-mutations mutations.cpp mutations_faults.cpp)
   set_target_properties(opscope-bench-mutations PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
