@@ -111,6 +111,7 @@ PassView::PassView(std::shared_ptr<const Document> source, std::optional<std::ui
             if (parent != nullptr && !contents[slice.parent].foreign) steps.push_back(std::move(bar));
             continue;
         }
+        if (bar.node && bar.role != BarRole::Scope) categories |= 1U << static_cast<unsigned>(bar.category);
         if (bar.role == BarRole::Kernel) context.account = &kernelNs;
         if (bar.role == BarRole::Reorder) context.account = &reorderNs;
         if (bar.role == BarRole::Fallback) context.account = &fallbackNs;
@@ -119,7 +120,6 @@ PassView::PassView(std::shared_ptr<const Document> source, std::optional<std::ui
 
         if (bar.role != BarRole::Scope && !contents[index].foreign) {
             if (contents[index].children > 0) continue;  // A node that is only its kernel.
-            if (bar.node) categories |= 1U << static_cast<unsigned>(bar.category);
             kernels.push_back(std::move(bar));
         } else if (parent != nullptr && parent->kernel == slice.kernel && contents[slice.parent].children == 1) {
             FlameBar& shared = levels[context.level - 1].back();
