@@ -57,7 +57,7 @@ void printProfile(const Graph& graph, const Profile& profile, ProfileGrouping gr
         rows.back().insert(rows.back().end(), cells);
     };
 
-    const std::size_t shown = top == 0 ? profile.rows.size() : std::min(top, profile.rows.size());
+    const std::size_t shown = std::min(top, profile.rows.size());
     ProfileRow rest;
     bool anySource = false;
     for (std::size_t index = 0; index < profile.rows.size(); ++index) {

@@ -45,8 +45,8 @@ std::int64_t Recorder::endPass() {
 
 void Recorder::flush() {
     pause();
-    for (KernelEvent& kernel : held_) sink_.add(std::move(kernel));
-    held_.clear();
+    for (std::size_t i = 0; i < heldCount_; ++i) sink_.add(KernelEvent(held_[i]));
+    heldCount_ = 0;
     resume();
 }
 
@@ -89,7 +89,10 @@ bool Recorder::inLastPass() const {
 
 void Recorder::reportKernel(KernelEvent kernel, std::uint32_t pass) {
     kernel.pass = pass;
-    held_.push_back(std::move(kernel));
+    // Each pass overwrites the last one's events. Freeing them all at once would leave the allocator work that it
+    // does later, inside the next pass's first kernels.
+    if (heldCount_ == held_.size()) held_.emplace_back();
+    held_[heldCount_++] = kernel;
     if (pass_ == 0) flush();
 }
 

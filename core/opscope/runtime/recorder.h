@@ -65,6 +65,7 @@ private:
     int pauses_ = 0;
     std::vector<KernelEvent> open_;  // A control-flow node's kernel encloses those of its body.
     std::vector<KernelEvent> held_;  // Of a timed pass, written when it ends.
+    std::size_t heldCount_ = 0;
     std::vector<NodeId> running_;
 };
 
