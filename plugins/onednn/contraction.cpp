@@ -37,7 +37,7 @@ View packConstantWeights(Plan& plan, const Contraction& contraction, const std::
 
 View packRunTimeWeights(Plan& plan, const View& weights, const Layout& packed) {
     if (packed == layoutOf(weights)) return weights;
-    View copy{plan.addTemporary(packed.get_size())};
+    View copy{plan.addReordered(packed.get_size())};
     const Descriptor reorder = describeReorder(layoutOf(weights), packed);
     plan.addKernel("reorder", {}, {primitiveOperation(reorder, {{DNNL_ARG_FROM, weights}, {DNNL_ARG_TO, copy}})});
     return copy;

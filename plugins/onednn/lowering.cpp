@@ -57,7 +57,7 @@ View Lowering::temporary(const Dims& dims, const Order& order) {
 
 View Lowering::arranged(const View& view, const Order& order) {
     if (hasOrder(view, order)) return denseView(view.buffer, view.dims, order);
-    View copy = temporary(view.dims, order);
+    View copy = denseView(plan_.addReordered(static_cast<std::size_t>(view.count()) * sizeof(float)), view.dims, order);
     plan_.addCopy(view, copy);
     return copy;
 }

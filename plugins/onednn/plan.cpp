@@ -22,7 +22,7 @@ std::size_t floatBytes(const Value& value) {
 }  // namespace
 
 Plan::~Plan() {
-    for (const Block& block : blocks_) unit_.reportAllocation(block.kind, -block.bytes, block.value);
+    for (const Allocation& taken : reported_) unit_.reportAllocation(taken.kind, -taken.bytes, taken.value);
 }
 
 void Plan::setThreads(int threads) {
@@ -36,23 +36,33 @@ BufferId Plan::addBuffer(std::size_t temporaryBytes, float* memory) {
     return buffers_.size() - 1;
 }
 
-float* Plan::allocate(std::size_t bytes, std::int32_t kind, std::uint32_t value) {
+float* Plan::allocate(std::size_t bytes) {
     if (bytes == 0) return nullptr;
     // Some of oneDNN's kernels load a whole vector at the end of a row.
     void* memory = std::aligned_alloc(kAlignment, aligned(bytes) + kAlignment);
     if (!memory) throw std::bad_alloc();
-    blocks_.push_back({{memory, &std::free}, kind, value, static_cast<std::int64_t>(bytes)});
-    unit_.reportAllocation(kind, blocks_.back().bytes, value);
+    blocks_.emplace_back(memory, &std::free);
     return static_cast<float*>(memory);
+}
+
+void Plan::report(std::size_t bytes, std::int32_t kind, std::uint32_t value) {
+    reported_.push_back({kind, value, static_cast<std::int64_t>(bytes)});
+    unit_.reportAllocation(kind, reported_.back().bytes, value);
 }
 
 BufferId Plan::addTemporary(std::size_t bytes) {
     return addBuffer(aligned(bytes), nullptr);
 }
 
+BufferId Plan::addReordered(std::size_t bytes) {
+    const BufferId buffer = addTemporary(bytes);
+    buffers_[buffer].reordered = true;
+    return buffer;
+}
+
 BufferId Plan::addInput(const Value& value) {
     const bool widened = isNarrow(value.elementType());
-    const BufferId buffer = widened ? addTemporary(floatBytes(value)) : addBuffer(0, nullptr);
+    const BufferId buffer = widened ? addReordered(floatBytes(value)) : addBuffer(0, nullptr);
     if (widened) {
         steps_.push_back({.kind = Kind::Widen, .name = "widen", .operations = {{"loop", {buffer}}}, .value = value});
     } else {
@@ -63,7 +73,9 @@ BufferId Plan::addInput(const Value& value) {
 }
 
 BufferId Plan::addWeights(std::size_t bytes, const Value& origin) {
-    return addBuffer(0, allocate(bytes, OPSCOPE_MEMORY_WEIGHT, origin.id()));
+    float* memory = allocate(bytes);
+    report(bytes, OPSCOPE_MEMORY_WEIGHT, origin.id());
+    return addBuffer(0, memory);
 }
 
 void Plan::addKernel(const std::string& what, std::vector<std::uint32_t> nodes, std::vector<Operation> operations) {
@@ -83,7 +95,7 @@ void Plan::addCopy(const View& from, const View& to) {
 
 void Plan::addOffer(const Value& value, const View& view) {
     const std::int32_t type = value.elementType();
-    const View plain = plainView(isNarrow(type) ? addTemporary(floatBytes(value)) : hostMemory_, view.dims);
+    const View plain = plainView(isNarrow(type) ? addReordered(floatBytes(value)) : hostMemory_, view.dims);
     std::vector<Operation> operations{copyOperation(view, plain)};
     if (isNarrow(type)) {
         const auto store = [type, plain, host = hostMemory_](Frame& frame) {
@@ -116,7 +128,8 @@ void Plan::finish() {
     steps_.erase(std::remove_if(steps_.begin() + static_cast<std::ptrdiff_t>(lastAsking), steps_.end(), isCheck),
                  steps_.end());
 
-    frame_.scratch = allocate(scratchBytes, OPSCOPE_MEMORY_SCRATCH);
+    frame_.scratch = allocate(scratchBytes);
+    report(scratchBytes, OPSCOPE_MEMORY_SCRATCH);
     findLifetimes();
     placeTemporaries(takeOverCopies());
     std::erase_if(steps_, [](const Step& step) { return step.mayTakeOver; });
@@ -145,20 +158,13 @@ std::vector<BufferId> Plan::takeOverCopies() {
         if (!steps_[i].mayTakeOver) continue;
         owners[ends[1]] = owners[ends[0]];
         source.lastStep = buffers_[ends[1]].lastStep;
+        source.reordered = source.reordered && buffers_[ends[1]].reordered;
     }
     return owners;
 }
 
-/// First fit in order of first use, which keeps reusing the low addresses that are still in cache.
-void Plan::placeTemporaries(const std::vector<BufferId>& owners) {
-    std::vector<BufferId> pending;
-    for (BufferId id = 0; id < buffers_.size(); ++id) {
-        if (owners[id] == id && buffers_[id].temporaryBytes > 0 && buffers_[id].firstStep) pending.push_back(id);
-    }
-    std::stable_sort(pending.begin(), pending.end(),
-                     [&](BufferId a, BufferId b) { return buffers_[a].firstStep < buffers_[b].firstStep; });
-
-    std::vector<std::size_t> offsets(buffers_.size());
+/// First fit in order of first use, which keeps reusing the low addresses that are still in cache. Returns the bytes.
+std::size_t Plan::fit(const std::vector<BufferId>& pending, std::vector<std::size_t>& offsets) const {
     std::map<std::size_t, BufferId> live;
     std::size_t arenaBytes = 0;
     for (const BufferId id : pending) {
@@ -178,8 +184,28 @@ void Plan::placeTemporaries(const std::vector<BufferId>& owners) {
         offsets[id] = offset;
         arenaBytes = std::max(arenaBytes, offset + buffer.temporaryBytes);
     }
+    return arenaBytes;
+}
 
-    float* arena = allocate(arenaBytes, OPSCOPE_MEMORY_VALUE);
+void Plan::placeTemporaries(const std::vector<BufferId>& owners) {
+    std::vector<BufferId> pending;
+    for (BufferId id = 0; id < buffers_.size(); ++id) {
+        if (owners[id] == id && buffers_[id].temporaryBytes > 0 && buffers_[id].firstStep) pending.push_back(id);
+    }
+    std::stable_sort(pending.begin(), pending.end(),
+                     [&](BufferId a, BufferId b) { return buffers_[a].firstStep < buffers_[b].firstStep; });
+
+    // Values and reordered copies share the arena. The copies are charged with what they add to it.
+    std::vector<BufferId> values = pending;
+    std::erase_if(values, [&](BufferId id) { return buffers_[id].reordered; });
+    std::vector<std::size_t> offsets(buffers_.size());
+    const std::size_t valuesAlone = fit(values, offsets);
+    const std::size_t arenaBytes = fit(pending, offsets);
+    const std::size_t valueBytes = std::min(valuesAlone, arenaBytes);
+
+    float* arena = allocate(arenaBytes);
+    report(valueBytes, OPSCOPE_MEMORY_VALUE);
+    report(arenaBytes - valueBytes, OPSCOPE_MEMORY_REORDER);
     for (BufferId id = 0; id < buffers_.size(); ++id) {
         if (buffers_[id].temporaryBytes > 0) frame_.buffers[id] = arena + offsets[owners[id]] / sizeof(float);
     }

@@ -23,6 +23,9 @@ public:
 
     /// Memory that lasts from its first step to its last, and is then reused.
     BufferId addTemporary(std::size_t bytes);
+
+    /// A temporary for a second copy of some elements, in another layout or type.
+    BufferId addReordered(std::size_t bytes);
     BufferId addInput(const Value& value);
 
     /// Memory for the caller to fill now, through data(), which lasts as long as the plan.
@@ -62,19 +65,21 @@ private:
         std::size_t temporaryBytes = 0;  ///< Zero for all but temporaries.
         std::optional<std::size_t> firstStep;
         std::size_t lastStep = 0;
+        bool reordered = false;
     };
 
-    struct Block {
-        std::unique_ptr<void, decltype(&std::free)> memory;
+    struct Allocation {
         std::int32_t kind;
         std::uint32_t value;
         std::int64_t bytes;
     };
 
     BufferId addBuffer(std::size_t temporaryBytes, float* memory);
-    float* allocate(std::size_t bytes, std::int32_t kind, std::uint32_t value = OPSCOPE_NO_VALUE);
+    float* allocate(std::size_t bytes);
+    void report(std::size_t bytes, std::int32_t kind, std::uint32_t value = OPSCOPE_NO_VALUE);
     void findLifetimes();
     std::vector<BufferId> takeOverCopies();
+    std::size_t fit(const std::vector<BufferId>& pending, std::vector<std::size_t>& offsets) const;
     void placeTemporaries(const std::vector<BufferId>& owners);
     void runKernel(const Step& step, const plugin::Run& run);
     void runOffer(const Step& step, const plugin::Run& run);
@@ -83,7 +88,8 @@ private:
     int threads_ = 1;
     Frame frame_;
     std::vector<Buffer> buffers_;
-    std::vector<Block> blocks_;
+    std::vector<std::unique_ptr<void, decltype(&std::free)>> blocks_;
+    std::vector<Allocation> reported_;
     std::vector<Step> steps_;
     std::vector<std::pair<Value, BufferId>> inputs_;
     BufferId hostMemory_ = addBuffer(0, nullptr);  ///< Points at the destination of the current offer.

@@ -8,6 +8,7 @@
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/expansion.h>
+#include <opscope/eval/holdings.h>
 #include <opscope/eval/inference.h>
 #include <opscope/eval/interceptor.h>
 #include <opscope/eval/interpreter.h>
@@ -24,6 +25,9 @@ namespace {
 std::vector<std::vector<ValueId>> lastUses(const Graph& graph, BlockId id) {
     const Block& block = graph[id];
     std::unordered_map<std::uint32_t, std::size_t> last;
+    for (const ValueId input : block.inputs) {
+        if (!block.nodes.empty() && !graph[input].weight) last[input.index()] = 0;
+    }
     for (std::size_t step = 0; step < block.nodes.size(); ++step) {
         const auto touch = [&](ValueId value) {
             if (value && graph[value].block == id && (id == Graph::kMain || !graph[value].weight))
@@ -43,14 +47,17 @@ public:
     /// Errors in an expansion are left for the expanded node to claim.
     Interpreter(const Graph& graph, const std::vector<Datum>& outer, const InterpreterOptions& options,
                 bool expansion = false)
-        : BlockCaller(graph), outer_(outer), options_(options), expansion_(expansion) {}
+        : BlockCaller(graph),
+          outer_(outer),
+          options_(options),
+          expansion_(expansion),
+          holdings_(dynamic_cast<HoldingObserver*>(options.observer)) {}
 
     std::vector<Datum> runBlock(BlockId id, std::vector<Datum> arguments) {
         const Block& block = graph()[id];
         checkCall(block, arguments.size(), 0);
         for (std::size_t i = 0; i < arguments.size(); ++i) {
-            if (arguments[i] || !graph()[block.inputs[i]].weight)
-                live_[block.inputs[i].index()] = std::move(arguments[i]);
+            if (arguments[i] || !graph()[block.inputs[i]].weight) hold(block.inputs[i], std::move(arguments[i]));
         }
         auto [schedule, added] = schedules_.try_emplace(id.index());
         if (added) schedule->second = lastUses(graph(), id);
@@ -60,15 +67,16 @@ public:
             std::vector<Datum> results = runNode(block.nodes[step]);
             const std::vector<ValueId>& outputs = graph()[block.nodes[step]].outputs;
             for (std::size_t i = 0; i < outputs.size(); ++i) {
-                if (outputs[i]) live_[outputs[i].index()] = std::move(results[i]);
+                if (outputs[i]) hold(outputs[i], std::move(results[i]));
             }
-            for (const ValueId value : dying[step]) live_.erase(value.index());
+            for (const ValueId value : dying[step]) drop(value);
         }
         std::vector<Datum> results;
         for (const ValueId output : block.outputs) results.push_back(read(output));
         for (const ValueId output : block.outputs) {
-            if (graph()[output].block == id) live_.erase(output.index());
+            if (graph()[output].block == id) drop(output);
         }
+        for (const ValueId input : block.inputs) drop(input);
         return results;
     }
 
@@ -78,6 +86,7 @@ public:
         std::vector<Datum> operands;
         std::vector<Datum> results;
         const NodeId caller = std::exchange(current_, id);
+        const std::int64_t callersCollected = std::exchange(collected_, 0);
         try {
             operands.reserve(node.inputs.size());
             for (const ValueId input : node.inputs) operands.push_back(input ? read(input) : Datum());
@@ -98,6 +107,8 @@ public:
             throw Error(atNode(std::move(why), graph(), id));
         }
         current_ = caller;
+        if (collected_ != 0) holdings_->held({}, -collected_);
+        collected_ = callersCollected;
         if (options_.observer != nullptr) options_.observer->afterNode(id, instance_, results);
         return results;
     }
@@ -107,6 +118,7 @@ public:
         instance_.push_back({current_, iteration});
         std::vector<Datum> results = runBlock(block, std::move(arguments));
         instance_.pop_back();
+        if (holdings_ != nullptr) noteCollected(results);
         return results;
     }
 
@@ -132,6 +144,36 @@ public:
     }
 
 private:
+    void hold(ValueId value, Datum datum) {
+        report(value, datum, 1);
+        live_[value.index()] = std::move(datum);
+    }
+
+    void drop(ValueId value) {
+        const auto found = live_.find(value.index());
+        if (found == live_.end()) return;
+        report(value, found->second, -1);
+        live_.erase(found);
+    }
+
+    void report(ValueId id, const Datum& datum, std::int64_t sign) {
+        const Value& value = graph()[id];
+        if (holdings_ == nullptr || value.block == Graph::kMain || value.weight) return;
+        if (value.producer || graph()[value.block].owner) holdings_->held(id, sign * heldBytes(datum));
+    }
+
+    /// The current node keeps these outputs of a trip until it joins them.
+    void noteCollected(const std::vector<Datum>& outputs) {
+        const Node& node = graph()[current_];
+        for (std::size_t result = 0; result < node.outputs.size(); ++result) {
+            const std::optional<std::size_t> item = collectedOutput(node, result);
+            if (!item || *item >= outputs.size()) continue;
+            const std::int64_t bytes = heldBytes(outputs[*item]);
+            holdings_->held({}, bytes);
+            collected_ += bytes;
+        }
+    }
+
     Datum read(ValueId value) {
         if (const auto found = live_.find(value.index()); found != live_.end()) return found->second;
         if (value.index() < outer_.size() && outer_[value.index()]) return outer_[value.index()];
@@ -206,6 +248,8 @@ private:
     const std::vector<Datum>& outer_;
     const InterpreterOptions& options_;
     bool expansion_;
+    HoldingObserver* holdings_;
+    std::int64_t collected_ = 0;  // Bytes that the current node has kept from its body's trips.
     std::unordered_map<std::uint32_t, Datum> live_;
     std::unordered_map<std::uint32_t, std::vector<std::vector<ValueId>>> schedules_;
     bool inferBodies_ = false;

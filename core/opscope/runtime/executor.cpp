@@ -68,7 +68,9 @@ void Executor::compile() {
 }
 
 void Executor::scheduleReleases() {
+    if (steps_.empty()) return;
     std::vector<Step*> lastUse(graph_.values.size());
+    for (const auto& feed : feeds_) lastUse[feed.first.index()] = &steps_.front();
     for (Step& step : steps_) {
         for (const ValueId result : step.results) lastUse[result.index()] = &step;
         for (const NodeId node : step.nodes) {
@@ -98,8 +100,7 @@ void Executor::recordConstants() {
 }
 
 void Executor::noteMemory(ValueId value, std::int64_t sign) {
-    const auto bytes = static_cast<std::int64_t>(values_[value.index()].tensor.byteSize());
-    recorder_.allocation(AllocationKind::Value, value, sign * bytes, false);
+    recorder_.held(value, sign * heldBytes(values_[value.index()]));
 }
 
 void Executor::runOnReference(NodeId node) {
@@ -112,7 +113,10 @@ void Executor::runOnReference(NodeId node) {
 }
 
 void Executor::runPass() {
-    for (const auto& [value, datum] : feeds_) values_[value.index()] = datum;
+    for (const auto& [value, datum] : feeds_) {
+        values_[value.index()] = datum;
+        noteMemory(value, 1);
+    }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
         advance(options_.progress, "running", index, steps_.size());
         const Step& step = steps_[index];

@@ -32,6 +32,10 @@ void Recorder::allocation(AllocationKind kind, ValueId value, std::int64_t bytes
     resume();
 }
 
+void Recorder::held(ValueId value, std::int64_t bytes) {
+    allocation(AllocationKind::Value, value, bytes, false);
+}
+
 void Recorder::beginPass(std::uint32_t pass) {
     pass_ = pass;
     passStart_ = now();

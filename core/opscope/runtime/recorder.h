@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <opscope/eval/holdings.h>
 #include <opscope/runtime/run.h>
 #include <opscope/trace/trace_sink.h>
 
@@ -11,7 +12,7 @@ namespace opscope {
 
 /// Decides what a run records, keeps its clock, and passes events on to a sink.
 /// The clock stands still while the sink works, so that looking at a run does not change its times.
-class Recorder final : public NodeObserver {
+class Recorder final : public NodeObserver, public HoldingObserver {
 public:
     Recorder(const Graph& graph, const RunOptions& options, TraceSink& sink);
 
@@ -49,6 +50,7 @@ public:
 
     void beforeNode(NodeId node, const Instance& instance) override;
     void afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) override;
+    void held(ValueId value, std::int64_t bytes) override;
 
 private:
     using Clock = std::chrono::steady_clock;
