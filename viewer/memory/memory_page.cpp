@@ -248,7 +248,7 @@ void MemoryPage::adopt(std::shared_ptr<const MemoryPlan> plan) {
     if (!anySteps) return;
     const Lifetimes& lifetimes = plan_->lifetimes();
     step_ = atPeak ? lifetimes.peakStep : std::min(step_, lifetimes.steps.size() - 1);
-    if (first && isVisible() && !sizeField_->hasFocus()) chart_->setFocus();
+    if (first && isVisible()) chart_->setFocus();
     followed_ = workspace_.selection();
     if (first && !followed_.empty()) step_ = plan_->stepOf(followed_, step_).value_or(step_);
     if (isVisible() && (first ? followed_.empty() : atPeak)) pickStep(static_cast<std::ptrdiff_t>(step_));
