@@ -51,7 +51,7 @@ std::shared_ptr<const Document> documentOf(const Trace& trace) {
 
 struct TimelinePageTest : ::testing::Test {
     Workspace workspace;
-    MainWindow window{workspace};
+    MainWindow window{workspace, {.programFolder = buildPath("bin")}};
 
     void SetUp() override {
         window.showPage(findPage("timeline"));

@@ -1,0 +1,2 @@
+opscope_add_test(memory .)
+add_dependencies(test-memory opscope-onednn)
