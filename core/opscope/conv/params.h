@@ -46,6 +46,11 @@ struct FieldDim {
     std::int64_t transformedKernelSize() const;
     std::int64_t outputSize() const;
 
+    std::int64_t keptInputSize() const;       ///< After truncation alone.
+    std::int64_t keptKernelSize() const;      ///< Likewise.
+    std::int64_t rawOutputSize() const;       ///< Before the output's transform.
+    std::int64_t unpaddedOutputSize() const;  ///< After its truncation and stride.
+
     bool operator==(const FieldDim&) const = default;
 };
 
