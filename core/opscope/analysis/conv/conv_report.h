@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <opscope/conv/from_node.h>
 #include <opscope/conv/planner.h>
 #include <opscope/conv/steps.h>
 #include <opscope/eval/inference.h>
@@ -12,12 +13,6 @@
 namespace opscope {
 
 class Progress;
-
-/// Whether the node is a convolution, or expands into one.
-bool isConvolution(const Graph& graph, NodeId node);
-
-/// Throws if the node is no convolution, or if its shapes are not known.
-conv::ConvParams convParamsOf(const Graph& graph, const GraphTypes& types, NodeId node);
 
 enum class PlanOrigin : std::uint8_t { Planner, User, Trace };
 
@@ -37,6 +32,7 @@ struct ConvReport {
     std::vector<conv::PlanCost> weighed;  ///< The planner's, the cheapest first.
     std::vector<StepReport> steps;
     std::vector<std::string> notes;
+    std::optional<conv::ConvParams> verifiedOn;  ///< The smaller layer that was verified in place of a large one.
 };
 
 /// The plan is `forced`, or else the one that `trace` ran for this node, or else the planner's. Nothing is verified.
@@ -44,6 +40,26 @@ ConvReport reportConv(const conv::ConvParams& params, const std::optional<conv::
                       const Trace* trace = nullptr, NodeId node = {});
 
 /// Sets each step's `verified`, on small integers, so that the results must be equal exactly.
+/// A note says so if the layer was too large to verify whole, or at all.
 void verifySteps(ConvReport& report, Progress* progress = nullptr);
+
+/// False if a step failed; otherwise nothing if one was not checked.
+std::optional<bool> allVerified(const ConvReport& report);
+
+/// The sum of the steps' measured times, if there are any.
+std::optional<double> measuredNs(const ConvReport& report);
+
+/// Those of the main block in execution order, then those of subgraphs and functions.
+std::vector<NodeId> convolutionsOf(const Graph& graph);
+
+struct ListedConv {
+    NodeId node;
+    std::optional<ConvReport> report;
+    Diagnostic failure;  ///< Why there is no report.
+};
+
+/// A report, not verified, on each of convolutionsOf().
+std::vector<ListedConv> listConvolutions(const Graph& graph, const GraphTypes& types, const Trace* trace = nullptr,
+                                         Progress* progress = nullptr);
 
 }  // namespace opscope
