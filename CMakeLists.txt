@@ -21,7 +21,7 @@ endforeach()
 # What a user runs: everything but the tests.
 add_custom_target(opscope-programs)
 add_dependencies(opscope-programs opscope opscope-example-cnn opscope-example-attention)
-foreach(optional opscope-viewer opscope-onednn opscope-onnxruntime)
+foreach(optional opscope-viewer opscope-onednn opscope-xsmm opscope-onnxruntime)
   if(TARGET ${optional})
     add_dependencies(opscope-programs ${optional})
   endif()

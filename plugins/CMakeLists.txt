@@ -1,2 +1,6 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_subdirectory(common)
 add_subdirectory(onednn)
+add_subdirectory(xsmm)
 add_subdirectory(onnxruntime)

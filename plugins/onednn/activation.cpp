@@ -10,20 +10,6 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr Eltwise kHardSwish{Algorithm::eltwise_hardswish, 1.0F / 6, 0.5F};
 
-float floatAttribute(const Node& node, std::string_view name, float fallback) {
-    return static_cast<float>(node.attribute(name).floatOr(fallback));
-}
-
-std::optional<Clamp> clampOf(const Node& clip) {
-    const auto bound = [&](std::size_t operand, std::string_view attribute, float fallback) -> std::optional<float> {
-        return clip.input(operand) ? scalarOf(clip.input(operand)) : floatAttribute(clip, attribute, fallback);
-    };
-    const auto low = bound(1, "min", -kInfinity);
-    const auto high = bound(2, "max", kInfinity);
-    if (!low || !high || std::isnan(*low) || std::isnan(*high)) return std::nullopt;
-    return Clamp{std::min(*low, *high), *high};
-}
-
 /// Within the last bit of a float32, as exporters round a constant in different ways.
 bool isNear(std::optional<float> actual, double expected) {
     return actual && std::abs(*actual - expected) <= expected * std::numeric_limits<float>::epsilon();
@@ -104,7 +90,7 @@ std::optional<Activation> activationOf(const Node& node) {
         return made("hardsigmoid", line, Clamp{0, 1});
     }
     if (op == "Clip") {
-        if (const auto clamp = clampOf(node)) return made("clip", {}, clamp);
+        if (const auto bounds = boundsOf(node)) return made("clip", {}, Clamp{bounds->first, bounds->second});
     }
     return std::nullopt;
 }

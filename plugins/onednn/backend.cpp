@@ -1,24 +1,10 @@
-#include <charconv>
 #include <stdexcept>
 #include <string>
 
 #include "rules.h"
-#include "threads.h"
 
 namespace opscope::onednn {
 namespace {
-
-constexpr int kMostThreads = 1024;
-
-int parseThreads(std::string_view text) {
-    int threads = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
-    if (error != std::errc() || end != text.data() + text.size() || threads < 1 || threads > kMostThreads) {
-        throw std::invalid_argument("threads must be a number from 1 to " + std::to_string(kMostThreads) + ", not '" +
-                                    std::string(text) + "'");
-    }
-    return threads;
-}
 
 bool isSupported(const Value& value) {
     // Many of oneDNN's kernels compute byte offsets in 32 bits.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "activation.h"
+#include "common/affine.h"
 
 namespace opscope::onednn {
 
@@ -25,8 +26,5 @@ struct Epilogue {
     /// Appends the longest run of nodes that fits. Without a channel axis nothing becomes scale or bias.
     void extend(const Lowering& lowering, std::optional<std::size_t> channelAxis, bool constantWeights);
 };
-
-/// One number for each channel, if `value` is a constant that broadcasts to `dims` and varies along that axis alone.
-std::optional<std::vector<double>> perChannel(const Value& value, const Dims& dims, std::size_t channelAxis);
 
 }  // namespace opscope::onednn

@@ -6,28 +6,17 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/dataflow.h"
 #include "plan.h"
 
 namespace opscope::onednn {
 
-using Nodes = std::vector<const Node*>;
-
-/// Turns a unit's nodes into a plan, in execution order. It knows where each value lies and who reads it.
-class Lowering {
+/// Turns a unit's nodes into a plan, in execution order. It knows where each value lies.
+class Lowering : public Dataflow {
 public:
-    Lowering(const plugin::Unit& unit, Plan& plan);
+    Lowering(const plugin::Unit& unit, Plan& plan) : Dataflow(unit), plan_(plan) {}
 
     Plan& plan() { return plan_; }
-    const std::vector<Node>& nodes() const { return nodes_; }
-
-    /// Whether a kernel computes this node already.
-    bool isLowered(const Node& node) const { return lowered_[node.index()]; }
-
-    /// In the unit, once for each use.
-    const Nodes& readers(const Value& value) const;
-
-    /// The node that `value` can be fused into: its one use, provided that nobody else needs to see it. May be null.
-    const Node* soleReader(const Value& value) const;
 
     /// Whether a kernel added now could read it.
     bool isAvailable(const Value& value) const;
@@ -52,22 +41,8 @@ public:
     void emit(const std::string& what, Nodes nodes, std::vector<Operation> operations, const View& result);
 
 private:
-    struct Known {
-        Nodes readers;
-        std::size_t pendingReads = 0;
-        std::vector<View> views;  ///< The first is where it was computed.
-    };
-
     Plan& plan_;
-    std::vector<Node> nodes_;
-    std::vector<bool> lowered_;
-    std::unordered_map<std::uint32_t, Known> values_;
+    std::unordered_map<std::uint32_t, std::vector<View>> views_;  ///< A value's first is where it was computed.
 };
-
-/// The element of a float constant that has just one.
-std::optional<float> scalarOf(const Value& value);
-
-/// The other operand of a binary node.
-Value partnerOf(const Node& node, const Value& operand);
 
 }  // namespace opscope::onednn

@@ -78,7 +78,4 @@ Row rowOf(Function function) {
 /// Applies `row` to all of the dense `y`, broadcasting `a` and `b`. Either may be `y` itself.
 Operation loopOperation(const View& y, const View& a, const View& b, const Row& row);
 
-/// Below this many elements, waking other threads costs more than it saves.
-constexpr std::int64_t kParallelGrain = 1 << 14;
-
 }  // namespace opscope::onednn

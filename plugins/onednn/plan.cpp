@@ -4,8 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "threads.h"
-
 namespace opscope::onednn {
 namespace {
 

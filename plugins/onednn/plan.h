@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "narrow_floats.h"
 #include "operation.h"
 
 namespace opscope::onednn {

@@ -11,17 +11,6 @@ namespace {
 /// oneDNN sums a window in one float32, whose error passes a part in 100,000 on windows much longer than this.
 constexpr std::int64_t kLongestAverage = 1 << 14;
 
-/// How many taps of the window at `position` fall in [first, last) of the unpadded axis.
-std::int64_t tapsWithin(const Window& window, std::size_t axis, std::int64_t position, std::int64_t first,
-                        std::int64_t last) {
-    const std::int64_t start = position * window.strides[axis] - window.before[axis];
-    const auto tapsBelow = [&](std::int64_t limit) {
-        const std::int64_t step = window.dilations[axis];
-        return std::clamp<std::int64_t>((limit - start + step - 1) / step, 0, window.kernel[axis]);
-    };
-    return tapsBelow(last) - tapsBelow(first);
-}
-
 /// The maximum over one window, with NaN and -Inf kept. `corner` is the window's number, in row-major order.
 float exactMaximum(const float* image, const View& x, const View& y, const Window& window, std::int64_t corner) {
     float best = -std::numeric_limits<float>::infinity();
@@ -119,28 +108,6 @@ void lowerPool(Lowering& lowering, const Node& node) {
 
 bool takesMaximum(const Node& node) {
     return node.op() == "GlobalMaxPool" || node.op() == "ReduceMax";
-}
-
-/// A flag for each axis; nothing if they are not known before the run.
-std::optional<std::vector<bool>> reducedAxes(const Node& node) {
-    const std::size_t rank = node.input(0).rank();
-    std::vector<bool> reduced(rank, false);
-    if (node.op().starts_with("Global")) {
-        for (std::size_t axis = 2; axis < rank; ++axis) reduced[axis] = true;
-        return reduced;
-    }
-    auto axes = node.attribute("axes").ints();
-    if (const Value operand = node.input(1)) {
-        if (!operand.isConstant() || operand.elementType() != OPSCOPE_INT64) return std::nullopt;
-        axes = operand.constant().elements<std::int64_t>();
-    }
-    if (axes.empty()) reduced.assign(rank, node.attribute("noop_with_empty_axes").intOr(0) == 0);
-    for (const std::int64_t axis : axes) {
-        const auto index = axisIn(axis, rank);
-        if (!index) return std::nullopt;
-        reduced[*index] = true;
-    }
-    return reduced;
 }
 
 bool acceptsReduction(const Node& node) {

@@ -6,8 +6,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "common/window.h"
 #include "view.h"
-#include "window.h"
 
 namespace opscope::onednn {
 

@@ -5,20 +5,6 @@
 
 namespace opscope::onednn {
 
-Dims dimsOf(const Value& value) {
-    return {value.shape().begin(), value.shape().end()};
-}
-
-std::int64_t product(const Dims& dims, std::size_t first, std::size_t last) {
-    return elementCount(plugin::Shape(dims).subspan(first, last - first));
-}
-
-std::optional<std::size_t> axisIn(std::int64_t axis, std::size_t rank) {
-    const auto size = static_cast<std::int64_t>(rank);
-    if (axis < -size || axis >= size) return std::nullopt;
-    return static_cast<std::size_t>(axis < 0 ? axis + size : axis);
-}
-
 Order plainOrder(std::size_t rank) {
     Order order(rank);
     std::iota(order.begin(), order.end(), 0);

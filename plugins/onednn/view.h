@@ -4,15 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include <opscope/runtime/plugin_helper.h>
+#include "common/threads.h"
+#include "common/values.h"
 
 namespace opscope::onednn {
 
-using plugin::elementCount;
-using plugin::Node;
-using plugin::Value;
+using namespace common;
 
-using Dims = std::vector<std::int64_t>;
 using BufferId = std::size_t;
 
 /// A layout: the axes from outermost to innermost in memory.
@@ -29,14 +27,6 @@ struct View {
     std::size_t rank() const { return dims.size(); }
     std::int64_t count() const { return elementCount(dims); }
 };
-
-Dims dimsOf(const Value& value);
-
-/// The product of dims[first, last).
-std::int64_t product(const Dims& dims, std::size_t first, std::size_t last);
-
-/// An axis that may count from the end; nothing if it is out of range.
-std::optional<std::size_t> axisIn(std::int64_t axis, std::size_t rank);
 
 Order plainOrder(std::size_t rank);
 Order channelsLast(std::size_t rank);

@@ -1,4 +1,4 @@
-"""Compares correct models on oneDNN and on ONNX Runtime at each optimisation level. Any alarm is a failure.
+"""Compares correct models on oneDNN, LIBXSMM and ONNX Runtime at each optimisation level. Any alarm is a failure.
 
     false_alarms.py OPSCOPE FOLDER...
 
@@ -16,7 +16,7 @@ NO_SATURATION = "session.x64quantprecision=1"  # Avoids a true fault: see docs/k
 
 def configurations(program):
     listed = json.loads(subprocess.run([program, "backends", "--json"], check=True, capture_output=True).stdout)
-    found = {"onednn": ["--backend", "onednn"]}
+    found = {"onednn": ["--backend", "onednn"], "xsmm": ["--backend", "xsmm"]}
     if any(backend["name"] == "onnxruntime" and backend["available"] for backend in listed["backends"]):
         for level in LEVELS:
             options = [f"optimisation={level}", NO_SATURATION]

@@ -27,6 +27,7 @@ struct Bundled {
 
 constexpr std::array kBundled{
     Bundled{"onednn", "install oneDNN (libdnnl-dev) and build Opscope again"},
+    Bundled{"xsmm", "install LIBXSMM (libxsmm-dev) and build Opscope again"},
     Bundled{"onnxruntime",
             "run ./dev onnxruntime in Opscope's source folder, or build with -DONNXRUNTIME_ROOT=FOLDER"}};
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-namespace opscope::onednn {
+namespace opscope::common {
 namespace {
 
 constexpr float kLeastNormalHalf = 0x1p-14F;
@@ -43,6 +43,16 @@ float roundTo(std::int32_t type, float number) {
     return std::abs(rounded) > kLargestHalf ? std::copysign(INFINITY, number) : rounded;
 }
 
+void roundAll(std::int32_t type, std::span<float> numbers) {
+    if (type == OPSCOPE_FLOAT16) {
+        for (float& number : numbers) number = roundTo(type, number);
+        return;
+    }
+    float* data = numbers.data();
+#pragma omp simd
+    for (std::size_t i = 0; i < numbers.size(); ++i) data[i] = dropBits(std::isnan(data[i]) ? NAN : data[i], 16);
+}
+
 void widen(const plugin::Tensor& narrow, float* to) {
     const bool half = narrow.elementType() == OPSCOPE_FLOAT16;
     for (const std::uint32_t bits : narrow.elements<std::uint16_t>()) {
@@ -68,4 +78,4 @@ Floats::Floats(const plugin::Value& constant) {
     widen(tensor, widened_.data());
 }
 
-}  // namespace opscope::onednn
+}  // namespace opscope::common

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace opscope::onednn {
+namespace opscope::common {
 namespace {
 
 /// oneDNN's kernels hold these sizes in 32 bits, and multiply them.
@@ -59,4 +59,35 @@ std::optional<Window> windowOf(const Node& node) {
     return window;
 }
 
-}  // namespace opscope::onednn
+std::int64_t tapsWithin(const Window& window, std::size_t axis, std::int64_t position, std::int64_t first,
+                        std::int64_t last) {
+    const std::int64_t start = position * window.strides[axis] - window.before[axis];
+    const auto tapsBelow = [&](std::int64_t limit) {
+        const std::int64_t step = window.dilations[axis];
+        return std::clamp<std::int64_t>((limit - start + step - 1) / step, 0, window.kernel[axis]);
+    };
+    return tapsBelow(last) - tapsBelow(first);
+}
+
+std::optional<std::vector<bool>> reducedAxes(const Node& node) {
+    const std::size_t rank = node.input(0).rank();
+    std::vector<bool> reduced(rank, false);
+    if (node.op().starts_with("Global")) {
+        for (std::size_t axis = 2; axis < rank; ++axis) reduced[axis] = true;
+        return reduced;
+    }
+    auto axes = node.attribute("axes").ints();
+    if (const Value operand = node.input(1)) {
+        if (!operand.isConstant() || operand.elementType() != OPSCOPE_INT64) return std::nullopt;
+        axes = operand.constant().elements<std::int64_t>();
+    }
+    if (axes.empty()) reduced.assign(rank, node.attribute("noop_with_empty_axes").intOr(0) == 0);
+    for (const std::int64_t axis : axes) {
+        const auto index = axisIn(axis, rank);
+        if (!index) return std::nullopt;
+        reduced[*index] = true;
+    }
+    return reduced;
+}
+
+}  // namespace opscope::common

@@ -1,10 +1,19 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include <omp.h>
 
-namespace opscope::onednn {
+namespace opscope::common {
 
-/// Encloses all use of oneDNN's threads. Inside a unit they wait for the next kernel by spinning, which is
+/// Below this many elements, waking other threads costs more than it saves.
+constexpr std::int64_t kParallelGrain = 1 << 14;
+
+/// The value of the option `threads`. Throws for a bad one.
+int parseThreads(std::string_view text);
+
+/// Encloses all use of OpenMP's threads. Inside a unit they wait for the next kernel by spinning, which is
 /// fastest. Left alone they would spin for milliseconds afterwards too, on the cores that the reference needs next, and
 /// OpenMP reads its waiting policy before this library can set it. So they are dismissed at the end.
 class ThreadScope {
@@ -21,4 +30,4 @@ private:
     int previous_ = omp_get_max_threads();
 };
 
-}  // namespace opscope::onednn
+}  // namespace opscope::common

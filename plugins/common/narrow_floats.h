@@ -7,7 +7,7 @@
 
 #include <opscope/runtime/plugin_helper.h>
 
-namespace opscope::onednn {
+namespace opscope::common {
 
 inline bool isNarrow(std::int32_t type) {
     return type == OPSCOPE_FLOAT16 || type == OPSCOPE_BFLOAT16;
@@ -15,6 +15,8 @@ inline bool isNarrow(std::int32_t type) {
 
 /// The nearest number of a narrow type, ties to even; an infinity past its range.
 float roundTo(std::int32_t type, float number);
+
+void roundAll(std::int32_t type, std::span<float> numbers);
 
 void widen(const plugin::Tensor& narrow, float* to);
 
@@ -34,4 +36,4 @@ private:
     std::vector<float> widened_;
 };
 
-}  // namespace opscope::onednn
+}  // namespace opscope::common

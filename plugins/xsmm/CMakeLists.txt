@@ -1,0 +1,12 @@
+find_path(XSMM_INCLUDE_DIR libxsmm.h REQUIRED)
+find_library(XSMM_LIBRARY xsmm REQUIRED)
+find_library(XSMM_NOBLAS_LIBRARY xsmmnoblas REQUIRED)
+
+opscope_sources(sources .)
+opscope_add_plugin(xsmm ${sources})
+target_include_directories(opscope-xsmm SYSTEM PRIVATE ${XSMM_INCLUDE_DIR})
+# Of the core library it uses conv/, for the plans that it executes.
+target_link_libraries(opscope-xsmm PRIVATE opscope-plugin-common opscope::opscope ${XSMM_LIBRARY} ${XSMM_NOBLAS_LIBRARY}
+                                           ${CMAKE_DL_LIBS})
+# xsmmnoblas defines a dgemm_ that does nothing, which must not stand in for the reference's BLAS.
+target_link_options(opscope-xsmm PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
