@@ -133,13 +133,13 @@ PrecisionRisk emulatePrecision(const Trace& baseline, const Feeds& feeds, const 
         const auto sink = collectInto(risk.trace);
         Recorder recorder(graph, options, *sink);
         recorder.beginPass(0);
-        for (const auto& [input, datum] : feeds) recorder.value(input, {}, datum, Producer::Input);
+        for (const auto& [input, datum] : feeds) recorder.value(input, datum, Producer::Input);
         Emulator emulator(graph, recorder, risk);
         const std::vector<Datum> outputs =
             evaluateGraph(graph, feeds, {.seed = options.seed, .observer = &emulator, .progress = options.progress});
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const ValueId output = graph.main().outputs[i];
-            if (findValue(risk.trace, output) == nullptr) recorder.value(output, {}, outputs[i], Producer::Reference);
+            if (findValue(risk.trace, output) == nullptr) recorder.value(output, outputs[i], Producer::Reference);
             const ObservedValue* wanted = findValue(baseline, output);
             if (wanted != nullptr && wanted->data)
                 risk.outputs.push_back({output, relativeDifference(outputs[i].tensor, wanted->data.load())});

@@ -67,12 +67,13 @@ void BackendInstance::check(int status, const char* action, const Unit* unit, st
     if (!why) why = Diagnostic{.cause = "it gave no reason"};
     why->cause = fmt::format("the {} backend failed to {}: {}", printable(name_), action, why->cause);
     if (unit == nullptr) throw Error(std::move(*why));
-    throw Error(atNodes(std::move(*why), unit->graph, nodes));
+    throw Error(unit->recorder.locate(std::move(*why), nodes));
 }
 
 std::vector<std::uint8_t> BackendInstance::claim(OpscopeUnit& offered) {
     std::vector<std::uint8_t> claimed(offered.nodes.size());
     if (!claimed.empty()) check(table_.claim(handle_.get(), &offered, claimed.data()), "claim nodes");
+    readsOnnx_ = readsOnnx_ || offered.storage.readAsOnnx;
     while (disownStranded(offered, claimed)) {
     }
     return claimed;
@@ -99,8 +100,8 @@ void BackendInstance::run(const Program& program, std::vector<Datum>& values) {
     check(status, "run", &unit, !running.empty() ? running : !run.lastKernel.empty() ? run.lastKernel : unit.nodes);
 
     const auto failAt = [&](ValueId value, const std::string& fault) {
-        throw Error(atNode({.cause = fmt::format("the {} backend {}", printable(name_), fault)}, unit.graph,
-                           unit.graph[value].producer));
+        throw Error(unit.recorder.locate({.cause = fmt::format("the {} backend {}", printable(name_), fault)},
+                                         {&unit.graph[value].producer, 1}));
     };
     for (const auto& [value, tensor] : run.pending) {
         failAt(ValueId(value), fmt::format("did not publish {}", quote(labelOf(unit.graph, ValueId(value)))));

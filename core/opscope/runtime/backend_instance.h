@@ -25,6 +25,9 @@ public:
     /// For each node of `offered`, whether the backend takes it.
     std::vector<std::uint8_t> claim(OpscopeUnit& offered);
 
+    /// Whether it has asked for nodes as ONNX while claiming them.
+    bool readsOnnx() const { return readsOnnx_; }
+
     Program compile(std::unique_ptr<OpscopeUnit> unit);
 
     /// Reads the unit's inputs from `values`, and leaves its outputs there.
@@ -36,6 +39,7 @@ private:
     const OpscopeBackend& table_;
     std::string name_;
     std::shared_ptr<void> handle_;
+    bool readsOnnx_ = false;
 };
 
 }  // namespace opscope

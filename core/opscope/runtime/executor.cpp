@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <opscope/base/parallel.h>
 #include <opscope/base/progress.h>
@@ -9,7 +10,7 @@
 namespace opscope {
 
 Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder)
-    : graph_(graph), feeds_(feeds), options_(options), recorder_(recorder), values_(graph.values.size()) {
+    : graph_(graph), feeds_(feeds), options_(options), recorder_(recorder) {
     requireRunnable(graph);
     if (options.backend != kReferenceBackend) {
         backend_.emplace(options.backend, options.backendOptions, threadCount());
@@ -17,18 +18,37 @@ Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& opt
         fail("the reference backend takes no options");
     }
     folded_ = foldConstants(graph, feeds, options.progress);
-    partition();
+    partition(claim());
+    values_.resize(this->graph().values.size());
 }
 
-void Executor::partition() {
-    const std::vector<NodeId>& nodes = folded_.remaining;
-    std::vector<std::uint8_t> claimed(nodes.size());
-    if (backend_) {
-        OpscopeUnit offered(graph_, folded_.types, nodes, recorder_);
-        claimed = backend_->claim(offered);
-    }
+std::vector<std::uint8_t> Executor::claim() {
+    if (!backend_) return std::vector<std::uint8_t>(folded_.remaining.size());
+    OpscopeUnit offered(graph_, folded_.types, folded_.remaining, recorder_);
+    const std::vector<std::uint8_t> claimed = backend_->claim(offered);
+    const auto claimParts = [&](const InlinedGraph& draft) {
+        recorder_.follow(&draft);
+        OpscopeUnit parts(draft.graph, draft.types, draft.graph.main().nodes, recorder_);
+        return backend_->claim(parts);
+    };
+    inlined_ = inlineUnclaimed(graph_, folded_, claimed, claimParts, options_.progress);
+    recorder_.follow(inlined_ ? &*inlined_ : nullptr);
+    return inlined_ ? inlined_->claimed : claimed;
+}
+
+void Executor::partition(const std::vector<std::uint8_t>& claimed) {
+    const std::vector<NodeId>& nodes = inlined_ ? inlined_->graph.main().nodes : folded_.remaining;
+    // An ONNX model has one version of each domain, and inlined nodes bring their own.
+    const bool oneVersion = inlined_ && backend_ && backend_->readsOnnx();
+    std::map<std::string_view, int> versions;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-        if (claimed[i] == 0 || steps_.empty() || !steps_.back().claimed) steps_.push_back({.claimed = claimed[i] != 0});
+        const Node& node = graph()[nodes[i]];
+        const bool clashes =
+            oneVersion && versions.try_emplace(node.domain, node.version).first->second != node.version;
+        if (claimed[i] == 0 || steps_.empty() || !steps_.back().claimed || clashes) {
+            steps_.push_back({.claimed = claimed[i] != 0});
+            if (oneVersion) versions = {{node.domain, node.version}};
+        }
         steps_.back().nodes.push_back(nodes[i]);
     }
 }
@@ -37,6 +57,10 @@ void Executor::describe(RunInfo& run) const {
     run.backend = backend_ ? backend_->name() : kReferenceBackend;
     run.backendVersion = backend_ ? backend_->version() : version();
     run.foldedNodes = folded_.folded;
+    if (inlined_) {
+        run.fallbackNodes = inlined_->fallbackNodes;
+        return;
+    }
     for (const Step& step : steps_) {
         if (backend_ && !step.claimed) run.fallbackNodes.push_back(step.nodes.front());
     }
@@ -47,18 +71,17 @@ void Executor::compile() {
         advance(options_.progress, "preparing", index, steps_.size());
         Step& step = steps_[index];
         if (step.claimed) {
-            step.program =
-                backend_->compile(std::make_unique<OpscopeUnit>(graph_, folded_.types, step.nodes, recorder_));
+            step.program = backend_->compile(std::make_unique<OpscopeUnit>(graph(), types(), step.nodes, recorder_));
             step.results = step.program.unit->outputs;
             continue;
         }
-        const Node& node = graph_[step.nodes.front()];
+        const Node& node = graph()[step.nodes.front()];
         step.results = node.outputs;
         std::erase(step.results, ValueId());
         // A single pass reads each weight as it goes, so that a model need not fit in memory. Timed passes must not.
         forEachRead(node, [&](ValueId value) {
-            const LazyTensor& constant = folded_.types.facts[value.index()].constant;
-            const bool preload = options_.repeats > 0 || !graph_[value].weight;
+            const LazyTensor& constant = types().facts[value.index()].constant;
+            const bool preload = options_.repeats > 0 || !graph()[value].weight;
             if (constant && preload && !values_[value.index()]) values_[value.index()] = constant.load();
         });
     }
@@ -69,17 +92,17 @@ void Executor::compile() {
 
 void Executor::scheduleReleases() {
     if (steps_.empty()) return;
-    std::vector<Step*> lastUse(graph_.values.size());
+    std::vector<Step*> lastUse(graph().values.size());
     for (const auto& feed : feeds_) lastUse[feed.first.index()] = &steps_.front();
     for (Step& step : steps_) {
         for (const ValueId result : step.results) lastUse[result.index()] = &step;
         for (const NodeId node : step.nodes) {
-            forEachRead(graph_[node], [&](ValueId value) {
+            forEachRead(graph()[node], [&](ValueId value) {
                 if (lastUse[value.index()] != nullptr) lastUse[value.index()] = &step;
             });
         }
     }
-    for (const ValueId output : graph_.main().outputs) {
+    for (const ValueId output : graph().main().outputs) {
         if (lastUse[output.index()] != nullptr) lastUse[output.index()] = &steps_.back();
     }
     for (std::size_t index = 0; index < lastUse.size(); ++index) {
@@ -88,14 +111,14 @@ void Executor::scheduleReleases() {
 }
 
 void Executor::recordConstants() {
-    for (const auto& [value, datum] : feeds_) recorder_.value(value, {}, datum, Producer::Input);
-    for (std::size_t index = 0; index < graph_.values.size(); ++index) {
+    for (const auto& [value, datum] : feeds_) recorder_.value(value, datum, Producer::Input);
+    for (std::size_t index = 0; index < graph().values.size(); ++index) {
         const ValueId value(index);
-        const LazyTensor& constant = folded_.types.facts[index].constant;
-        if (!constant || graph_[value].block != Graph::kMain) continue;
+        const LazyTensor& constant = types().facts[index].constant;
+        if (!constant || graph()[value].block != Graph::kMain) continue;
         // Weights are in the graph already, and are observed only where they are its outputs.
-        const bool wanted = graph_[value].producer ? recorder_.wants(value) : recorder_.chose(value);
-        if (wanted) recorder_.value(value, {}, constant.load(), Producer::Reference);
+        const bool wanted = graph()[value].producer ? recorder_.wants(value) : recorder_.chose(value);
+        if (wanted) recorder_.value(value, constant.load(), Producer::Reference);
     }
 }
 
@@ -104,9 +127,19 @@ void Executor::noteMemory(ValueId value, std::int64_t sign) {
 }
 
 void Executor::runOnReference(NodeId node) {
-    std::vector<Datum> results = evaluateNode(
-        graph_, node, values_, {.seed = options_.seed, .observer = &recorder_, .progress = options_.progress});
-    const std::vector<ValueId>& outputs = graph_[node].outputs;
+    std::vector<Datum> results;
+    try {
+        results = evaluateNode(graph(), node, values_,
+                               {.seed = options_.seed, .observer = &recorder_, .progress = options_.progress});
+    } catch (const Error& error) {
+        Diagnostic why = error.diagnostic();
+        if (!why.node || *why.node < graph_.nodes.size()) throw;
+        const NodeId part(*why.node);
+        why.node.reset();
+        why.place.clear();
+        throw Error(recorder_.locate(std::move(why), {&part, 1}));
+    }
+    const std::vector<ValueId>& outputs = graph()[node].outputs;
     for (std::size_t position = 0; position < outputs.size(); ++position) {
         if (outputs[position]) values_[outputs[position].index()] = std::move(results[position]);
     }

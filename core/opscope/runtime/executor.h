@@ -5,12 +5,14 @@
 
 #include <opscope/eval/constants.h>
 #include <opscope/runtime/backend_instance.h>
+#include <opscope/runtime/inlining.h>
 #include <opscope/runtime/recorder.h>
 
 namespace opscope {
 
-/// A graph made ready to run on given inputs: constants folded, and the rest cut into the backend's compiled units
-/// and single nodes for the reference. Its arguments must outlive it.
+/// A graph made ready to run on given inputs: constants folded, nodes that the backend knows only by their parts
+/// inlined, and the whole cut into the backend's compiled units and single nodes for the reference. Its arguments must
+/// outlive it.
 class Executor {
 public:
     Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder);
@@ -32,7 +34,12 @@ private:
         std::vector<ValueId> dying;    ///< What nothing reads after it.
     };
 
-    void partition();
+    /// What runs, which is the user's graph unless some of its nodes are inlined.
+    const Graph& graph() const { return inlined_ ? inlined_->graph : graph_; }
+    const GraphTypes& types() const { return inlined_ ? inlined_->types : folded_.types; }
+
+    std::vector<std::uint8_t> claim();
+    void partition(const std::vector<std::uint8_t>& claimed);
     void scheduleReleases();
     void runOnReference(NodeId node);
     void recordConstants();
@@ -43,6 +50,7 @@ private:
     const RunOptions& options_;
     Recorder& recorder_;
     FoldedGraph folded_;
+    std::optional<InlinedGraph> inlined_;
     std::optional<BackendInstance> backend_;
     std::vector<Step> steps_;
     std::vector<Datum> values_;

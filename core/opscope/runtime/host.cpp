@@ -150,6 +150,7 @@ void releaseConstant(OpscopeUnit* unit, std::uint32_t value) {
 int getOnnxBytes(OpscopeUnit* unit, const void** data, std::size_t* size) {
     return guarded([&] {
         std::optional<std::string>& bytes = unit->storage.onnx;
+        unit->storage.readAsOnnx = true;
         if (!bytes) bytes = serializeOnnx(unit->extract());
         *data = bytes->data();
         *size = bytes->size();
@@ -209,7 +210,7 @@ int publish(OpscopeRun* run, std::uint32_t value) {
         auto pending = run->pending.extract(value);
         if (!pending) fail(fmt::format("the backend published value {} without asking for its memory", value));
         const Datum datum(std::move(pending.mapped()));
-        run->unit.recorder.value(ValueId(value), {}, datum, Producer::Backend);
+        run->unit.recorder.value(ValueId(value), datum, Producer::Backend);
         if ((run->unit.port(value).flags & OPSCOPE_VALUE_OUTPUT) != 0) {
             run->values[value] = datum;
         } else {
@@ -301,6 +302,7 @@ int withOnnx(OpscopeUnit* unit, std::size_t index, void (*use)(void*, const void
     // Protobuf's limit, less room for everything but the weights.
     constexpr std::uint64_t kMostInMemory = 1900U << 20U;
     const bool whole = index == OPSCOPE_WHOLE_UNIT;
+    unit->storage.readAsOnnx = true;
     const bool failedBefore = hostError.has_value();
     const int status = guarded([&] {
         const Graph part = whole ? unit->extract() : nodeAlone(*unit, index);

@@ -1,4 +1,8 @@
+#include <algorithm>
+
+#include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
+#include <opscope/runtime/inlining.h>
 #include <opscope/runtime/recorder.h>
 
 namespace opscope {
@@ -12,12 +16,44 @@ Recorder::Recorder(const Graph& graph, const RunOptions& options, TraceSink& sin
     for (const ValueId output : graph.main().outputs) chosen_[output.index()] = true;
 }
 
-bool Recorder::wants(ValueId value) const {
-    return pass_ == 0 && (options_.record != Record::Nothing || chosen_[value.index()]);
+Diagnostic Recorder::locate(Diagnostic why, std::span<const NodeId> nodes) const {
+    if (inlined_ == nullptr) return atNodes(std::move(why), graph_, nodes);
+    return atNodes(std::move(why), graph_, inlined_->userNodes(nodes));
 }
 
-void Recorder::value(ValueId value, const Instance& instance, const Datum& datum, Producer producer) {
-    if (!datum.tensor || (producer != Producer::Input && !wants(value))) return;
+const Node& Recorder::nodeAt(NodeId node) const {
+    return inlined_ != nullptr ? inlined_->graph[node] : graph_[node];
+}
+
+bool Recorder::isUsers(ValueId value) const {
+    return inlined_ == nullptr || !inlined_->aliases[value.index()].empty();
+}
+
+bool Recorder::chose(ValueId value) const {
+    if (inlined_ == nullptr) return chosen_[value.index()];
+    const std::vector<InlinedGraph::Alias>& aliases = inlined_->aliases[value.index()];
+    return std::any_of(aliases.begin(), aliases.end(), [&](const auto& alias) { return chosen_[alias.value.index()]; });
+}
+
+bool Recorder::forces(ValueId value) const {
+    return options_.record == Record::Everything ? isUsers(value) : chose(value);
+}
+
+bool Recorder::wants(ValueId value) const {
+    return pass_ == 0 && (options_.record != Record::Nothing ? isUsers(value) : chose(value));
+}
+
+void Recorder::value(ValueId value, const Datum& datum, Producer producer) {
+    if (inlined_ == nullptr) return userValue(value, {}, datum, producer);
+    for (const InlinedGraph::Alias& alias : inlined_->aliases[value.index()]) {
+        userValue(alias.value, inlined_->instances[alias.instance], datum,
+                  alias.ofInlinedNode ? Producer::Backend : producer);
+    }
+}
+
+void Recorder::userValue(ValueId value, const Instance& instance, const Datum& datum, Producer producer) {
+    const bool wanted = pass_ == 0 && (options_.record != Record::Nothing || chosen_[value.index()]);
+    if (!datum.tensor || (producer != Producer::Input && !wanted)) return;
     pause();
     const bool keep = producer == Producer::Input || options_.record != Record::Statistics || chosen_[value.index()];
     sink_.add(ObservedValue{value, instance, producer, datum.tensor.type(), datum.tensor.shape(),
@@ -27,6 +63,8 @@ void Recorder::value(ValueId value, const Instance& instance, const Datum& datum
 
 void Recorder::allocation(AllocationKind kind, ValueId value, std::int64_t bytes, bool byBackend) {
     if (pass_ != 0 || bytes == 0) return;
+    if (inlined_ != nullptr && value)
+        value = isUsers(value) ? inlined_->aliases[value.index()].back().value : ValueId();
     pause();
     sink_.add(AllocationEvent{kind, value, bytes, now(), byBackend});
     resume();
@@ -55,10 +93,14 @@ void Recorder::flush() {
 }
 
 void Recorder::blame(std::span<const NodeId> nodes) {
-    running_.assign(nodes.begin(), nodes.end());
+    if (inlined_ != nullptr) {
+        running_ = inlined_->userNodes(nodes);
+    } else {
+        running_.assign(nodes.begin(), nodes.end());
+    }
     if (pass_ != 0) return;
     pause();
-    sink_.beginKernel(nodes);
+    sink_.beginKernel(running_);
     resume();
 }
 
@@ -93,6 +135,7 @@ bool Recorder::inLastPass() const {
 
 void Recorder::reportKernel(KernelEvent kernel, std::uint32_t pass) {
     kernel.pass = pass;
+    if (inlined_ != nullptr) inlined_->restate(kernel.nodes, kernel.instance);
     // Each pass overwrites the last one's events. Freeing them all at once would leave the allocator work that it
     // does later, inside the next pass's first kernels.
     if (heldCount_ == held_.size()) held_.emplace_back();
@@ -113,14 +156,23 @@ void Recorder::resume() {
 }
 
 void Recorder::beforeNode(NodeId node, const Instance& instance) {
-    beginKernel(graph_[node].op, kReferenceBackend, {node}, instance);
+    beginKernel(nodeAt(node).op, kReferenceBackend, {node}, instance);
 }
 
 void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) {
     endKernel();
+    if (pass_ != 0) return;
+    std::vector<NodeId> user{node};
+    Instance where = instance;
+    if (inlined_ != nullptr) inlined_->restate(user, where);
     for (std::size_t position = 0; position < results.size(); ++position) {
-        const ValueId output = graph_[node].outputs[position];
-        if (output) value(output, instance, results[position], Producer::Reference);
+        const ValueId output = nodeAt(node).outputs[position];
+        if (!output) continue;
+        if (instance.empty()) {
+            value(output, results[position], Producer::Reference);
+        } else {
+            userValue(graph_[user.front()].outputs[position], where, results[position], Producer::Reference);
+        }
     }
 }
 

@@ -10,22 +10,31 @@
 
 namespace opscope {
 
+struct InlinedGraph;
+
 /// Decides what a run records, keeps its clock, and passes events on to a sink.
 /// The clock stands still while the sink works, so that looking at a run does not change its times.
 class Recorder final : public NodeObserver, public HoldingObserver {
 public:
     Recorder(const Graph& graph, const RunOptions& options, TraceSink& sink);
 
+    /// From now on the ids that come in are those of `inlined`, or of the user's graph again if it is null.
+    /// The ids that go out are always the user's.
+    void follow(const InlinedGraph* inlined) { inlined_ = inlined; }
+
+    /// Places a failure at the user's nodes behind these.
+    Diagnostic locate(Diagnostic why, std::span<const NodeId> nodes) const;
+
     /// Whether this is one of the graph's outputs, or of the values that the options name.
-    bool chose(ValueId value) const { return chosen_[value.index()]; }
+    bool chose(ValueId value) const;
 
     /// Whether a backend must materialise this value although nothing outside its unit reads it.
-    bool forces(ValueId value) const { return options_.record == Record::Everything || chosen_[value.index()]; }
+    bool forces(ValueId value) const;
 
     /// Whether the current pass records this value.
     bool wants(ValueId value) const;
 
-    void value(ValueId value, const Instance& instance, const Datum& datum, Producer producer);
+    void value(ValueId value, const Datum& datum, Producer producer);  ///< Of the main block.
     void allocation(AllocationKind kind, ValueId value, std::int64_t bytes, bool byBackend);
 
     void beginPass(std::uint32_t pass);
@@ -55,10 +64,14 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
     void flush();
+    bool isUsers(ValueId value) const;
+    const Node& nodeAt(NodeId node) const;
+    void userValue(ValueId value, const Instance& instance, const Datum& datum, Producer producer);
 
     const Graph& graph_;
     const RunOptions& options_;
     TraceSink& sink_;
+    const InlinedGraph* inlined_ = nullptr;
     std::vector<bool> chosen_;
     std::uint32_t pass_ = 0;
     std::int64_t passStart_ = 0;

@@ -60,6 +60,7 @@ struct UnitStorage {
     };
     std::map<std::size_t, FlatNode> nodes;
     std::optional<std::string> onnx;
+    bool readAsOnnx = false;
 };
 
 }  // namespace opscope
