@@ -38,7 +38,7 @@ class TransformedAxis {
 public:
     TransformedAxis(std::int64_t stored, const OperandTransform& transform)
         : transform_(transform),
-          kept_(keptSize(stored, transform)),
+          kept_(stored - transform.truncationLower - transform.truncationUpper),
           span_((kept_ - 1) * transform.dilation + 1),
           size_(transform.paddingLower + span_ + transform.paddingUpper) {}
 

@@ -35,11 +35,6 @@ struct ElementMap::Rule {
 /// The product of two sizes. Throws past the limit on a tensor's elements.
 std::int64_t checkedSize(std::int64_t a, std::int64_t b);
 
-/// The input or kernel elements that truncation leaves.
-inline std::int64_t keptSize(std::int64_t stored, const OperandTransform& transform) {
-    return stored - transform.truncationLower - transform.truncationUpper;
-}
-
 /// Describes a new tensor by what is done to an old one, which is not empty.
 class ElementMapBuilder {
 public:

@@ -118,7 +118,7 @@ ConvParams swapped(ConvParams params) {
 void expand(ConvParams& params, std::size_t index, ElementMapBuilder& reader, std::size_t readerField,
             ElementMapBuilder& taps, std::size_t tapsField) {
     FieldDim& dim = params.dims[index];
-    const std::int64_t kept = keptSize(dim.kernelSize, dim.kernel);
+    const std::int64_t kept = dim.keptKernelSize();
     const std::size_t axis = readerField + index;
     reader.patches(axis, dim);
     reader.flatten(axis + 1, reader.lastAxis()).squeeze(axis + 1);
@@ -139,8 +139,7 @@ double denseMultiplications(const ConvParams& params) {
                    static_cast<double>(params.inputChannelsPerConvGroup) *
                    static_cast<double>(params.outputChannelsPerConvGroup);
     for (const FieldDim& dim : params.dims) {
-        count *= static_cast<double>(dim.outputSize() - dim.output.paddingLower - dim.output.paddingUpper) *
-                 static_cast<double>(keptSize(dim.kernelSize, dim.kernel));
+        count *= static_cast<double>(dim.unpaddedOutputSize()) * static_cast<double>(dim.keptKernelSize());
     }
     return count;
 }

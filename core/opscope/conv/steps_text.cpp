@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
-#include <opscope/conv/element_map.h>
 #include <opscope/conv/steps.h>
 
 namespace opscope::conv {
@@ -74,9 +73,8 @@ std::string explainCanonical(const ConvParams& given, const ConvParams& canonica
         const FieldDim& to = canonical.dims[d];
         if (from == to) continue;
         changes.push_back(fmt::format("dimension {} uses {} of {} and {} of {} with input padding {}+{}", d,
-                                      keptSize(to.inputSize, to.input), counted(to.inputSize, "input"),
-                                      keptSize(to.kernelSize, to.kernel), counted(to.kernelSize, "tap"),
-                                      to.input.paddingLower, to.input.paddingUpper));
+                                      to.keptInputSize(), counted(to.inputSize, "input"), to.keptKernelSize(),
+                                      counted(to.kernelSize, "tap"), to.input.paddingLower, to.input.paddingUpper));
     }
     if (changes.empty())
         return fmt::format("Finds nothing to trim: all of it reaches the {} output.", outputField(given));
@@ -93,7 +91,7 @@ std::string explainExpansion(const ConvStep& step) {
             "The kernel covers all of dimension {}, so its {} can join the input channels ({}) uncopied.", index,
             counted(dim.inputSize, "position"), channels);
     }
-    const std::int64_t taps = keptSize(dim.kernelSize, dim.kernel);
+    const std::int64_t taps = dim.keptKernelSize();
     if (taps == 1) {
         return fmt::format("Picks the one element that each output reads along dimension {}, which goes from {} to {}.",
                            index, counted(dim.inputSize, "position"), dim.outputSize());
