@@ -45,6 +45,14 @@ std::string refusal(const FieldDim& dim, const ConvPlan& plan) {
 
 const FieldDim kPadded{3, 3, {.paddingLower = 1, .paddingUpper = 1}};
 
+TEST(ConvSteps, CanonicalisationSaysWhatItTrimmed) {
+    // Stride 2 never reaches the last input element, nor the padding after it.
+    const FieldDim dim{6, 3, {.paddingUpper = 1}, {}, {.truncationUpper = 1, .stride = 2}};
+    EXPECT_EQ(
+        stepNamed("canonicalize", layerOf({dim}), {}).explanation(),
+        "Trims what cannot affect the result: the input in use from 6 to 5 and input padding from (0,1) to (0,0).");
+}
+
 TEST(ConvSteps, ExpansionTellsPaddingFromDilation) {
     // The kernel slides over P 0 D 1 P, and the output has one padding element in front.
     const FieldDim dim{2, 3, {.dilation = 2, .paddingLower = 1, .paddingUpper = 1}, {}, {.paddingLower = 1}};

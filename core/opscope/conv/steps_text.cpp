@@ -65,20 +65,33 @@ std::string outputField(const ConvParams& params) {
     return extent(params, &FieldDim::outputSize);
 }
 
+/// Appends "stride from 2 to 1" if the two differ.
+void noteChange(std::vector<std::string>& changes, std::string_view what, const std::string& from,
+                const std::string& to) {
+    if (from != to) changes.push_back(fmt::format("{} from {} to {}", what, from, to));
+}
+
+template <class Transform>
+std::string paddingOf(const Transform& transform) {
+    return fmt::format("({},{})", transform.paddingLower, transform.paddingUpper);
+}
+
 std::string explainCanonical(const ConvParams& given, const ConvParams& canonical) {
     if (isZero(canonical)) return "Finds that no input element meets a weight in any output.";
+    if (given == canonical) return fmt::format("Finds nothing to trim for an output field of {}.", outputField(given));
     std::vector<std::string> changes;
-    for (std::size_t d = 0; d < given.dims.size(); ++d) {
-        const FieldDim& from = given.dims[d];
-        const FieldDim& to = canonical.dims[d];
-        if (from == to) continue;
-        changes.push_back(fmt::format("dimension {} uses {} of {} and {} of {} with input padding {}+{}", d,
-                                      to.keptInputSize(), counted(to.inputSize, "input"), to.keptKernelSize(),
-                                      counted(to.kernelSize, "tap"), to.input.paddingLower, to.input.paddingUpper));
+    const auto note = [&](std::string_view what, auto size) {
+        noteChange(changes, what, extent(given, size), extent(canonical, size));
+    };
+    note("the input in use", &FieldDim::keptInputSize);
+    note("the kernel in use", &FieldDim::keptKernelSize);
+    note("the computed output", &FieldDim::unpaddedOutputSize);
+    note("input padding", [](const FieldDim& dim) { return paddingOf(dim.input); });
+    note("kernel padding", [](const FieldDim& dim) { return paddingOf(dim.kernel); });
+    if (changes.empty()) {
+        return fmt::format("Clears settings that have no effect on the {} output.", outputField(given));
     }
-    if (changes.empty())
-        return fmt::format("Finds nothing to trim: all of it reaches the {} output.", outputField(given));
-    return fmt::format("Trims what cannot affect the output, so that {}.", inWords(changes));
+    return fmt::format("Trims what cannot affect the result: {}.", inWords(changes));
 }
 
 std::string explainExpansion(const ConvStep& step) {
@@ -106,7 +119,7 @@ std::string explainExpansion(const ConvStep& step) {
 std::string grainChanges(const ConvParams& from, const ConvParams& to, bool withInputs) {
     std::vector<std::string> changes;
     const auto note = [&](std::string_view what, std::int64_t ConvParams::* size) {
-        if (from.*size != to.*size) changes.push_back(fmt::format("{} from {} to {}", what, from.*size, to.*size));
+        noteChange(changes, what, std::to_string(from.*size), std::to_string(to.*size));
     };
     note("groups", &ConvParams::numConvGroups);
     if (withInputs) note("input channels", &ConvParams::inputChannelsPerConvGroup);
