@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <opscope/analysis/compare/compare.h>
+#include <opscope/analysis/diff/damage.h>
 #include <opscope/load/inputs.h>
 #include <opscope/load/model.h>
 #include <opscope/runtime/backends.h>
@@ -165,6 +166,15 @@ TEST_F(Inlining, AFailureOfTheReferenceNamesTheUsersNode) {
     EXPECT_EQ(errorOf([&] { runInto(*collectInto(trace), graph, feeds, withFault("none")); }).node,
               node("pick").index());
     EXPECT_EQ(trace.run->runningNodes, std::vector{node("pick")});
+}
+
+TEST_F(Inlining, TheKernelsOfAnInlinedCallCountInADiffOfTraces) {
+    nestFunctions();
+    const Trace trace = compare(withFault("none"));
+    double nanoseconds = 0;
+    for (const KernelEvent& kernel : trace.kernels) nanoseconds += static_cast<double>(kernel.durationNs);
+    const DamageReport report = measureDamage(trace, trace, diffGraphs(graph, graph));
+    EXPECT_NEAR(report.times.value_or(DamageTimes()).msA, nanoseconds / 1e6, 1e-9);
 }
 
 TEST_F(Inlining, AValueInAFunctionCanBeObserved) {

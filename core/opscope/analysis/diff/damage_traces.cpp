@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/damage.h>
 #include <opscope/analysis/diff/damage_study.h>
+#include <opscope/analysis/profile/kernel_calls.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -136,13 +138,17 @@ std::vector<double> timesOf(const Trace& trace, const std::vector<PairedLayer>& 
         for (const NodeId node : layers[i].layer.*region) layerOf[node.index()] = std::min(layerOf[node.index()], i);
     }
     std::map<std::uint32_t, std::vector<double>> passes;
-    for (const KernelEvent& kernel : trace.kernels) {
-        if (!kernel.instance.empty()) continue;  // Its time is part of its owner's.
+    std::vector<std::size_t> all(trace.kernels.size());
+    std::iota(all.begin(), all.end(), std::size_t{0});
+    for (const NestedCall& call : nestCalls(trace, all)) {
+        const KernelEvent& kernel = trace.kernels[call.kernel];
+        // Its time is part of its owner's, unless the owner was inlined and so has no kernel.
+        if (!kernel.instance.empty() && call.host != NestedCall::kNoHost) continue;
         std::vector<double>& pass = passes[kernel.pass];
         pass.resize(layers.size() + 1);
         const double ms = static_cast<double>(kernel.durationNs) / 1e6;
         pass.back() += ms;
-        std::size_t layer = layers.size();
+        std::size_t layer = kernel.instance.empty() ? layers.size() : layerOf[kernel.instance.front().node.index()];
         for (const NodeId node : kernel.nodes) layer = std::min(layer, layerOf[node.index()]);
         if (layer < layers.size()) pass[layer] += ms;
     }
