@@ -44,9 +44,9 @@ std::string percent(double share) {
 }
 
 std::string describeDelta(const WeightDelta& delta) {
-    const std::string count = delta.changedElements == delta.elements && delta.elements > 1
-                                  ? "all " + countOf(delta.elements, "element")
-                                  : withCommas(delta.changedElements) + " of " + countOf(delta.elements, "element");
+    std::string count = delta.changedElements == delta.elements && delta.elements > 1
+                            ? "all " + countOf(delta.elements, "element")
+                            : withCommas(delta.changedElements) + " of " + countOf(delta.elements, "element");
     if (!std::isfinite(delta.largest) || !std::isfinite(delta.relative)) return count + ", with a NaN or Inf";
     if (delta.largest == 0) return count;
     return fmt::format("{}, by up to {:.3g} ({} of the norm)", count, delta.largest, percent(delta.relative));

@@ -21,7 +21,7 @@ std::string describeValue(const PairedSide& side, ValueId value) {
     const NodeId producer = side.graph[value].producer;
     if (!producer) return fmt::format("input '{}'", labelOf(side.graph, value));
     const Node& node = side.graph[producer];
-    const std::string title = fmt::format("{} '{}'", qualifiedOp(node), labelOf(side.graph, producer));
+    std::string title = fmt::format("{} '{}'", qualifiedOp(node), labelOf(side.graph, producer));
     if (node.outputs.size() == 1) return title;
     const auto result = std::find(node.outputs.begin(), node.outputs.end(), value) - node.outputs.begin();
     return fmt::format("result {} of {}", result, title);
