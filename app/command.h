@@ -49,6 +49,7 @@ std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeDiffCommand();
 std::unique_ptr<Command> makeMemoryCommand();
+std::unique_ptr<Command> makeConvCommand();
 std::unique_ptr<Command> makeExportCommand();
 std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeBackendsCommand();

@@ -10,8 +10,9 @@ int main(int argc, char** argv) {
     try {
         if (!words.empty() && words[0] == "worker") return opscope::workerMain(std::span(words).subspan(1));
         std::vector<std::unique_ptr<Command>> commands;
-        for (const auto make : {makeInfoCommand, makeRunCommand, makeCompareCommand, makeDiffCommand, makeMemoryCommand,
-                                makeExportCommand, makeViewCommand, makeBackendsCommand, makeOpsCommand}) {
+        for (const auto make :
+             {makeInfoCommand, makeRunCommand, makeCompareCommand, makeDiffCommand, makeMemoryCommand, makeConvCommand,
+              makeExportCommand, makeViewCommand, makeBackendsCommand, makeOpsCommand}) {
             commands.push_back(make());
         }
         const int status = dispatch(commands, words);

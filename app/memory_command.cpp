@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <bit>
 #include <cctype>
 #include <cmath>
@@ -32,15 +31,6 @@ std::uint64_t parseSize(const char* flag, const std::string& text) {
     }
     fail(fmt::format("{} {} is not a size", flag, quote(text)),
          "write a number of bytes, or one with B, KB, KiB, MB, MiB, GB or GiB, such as 64MiB");
-}
-
-/// Whether the trace's run had the input shapes that are being planned for.
-bool ranWith(const Trace& trace, const GraphTypes& types) {
-    const std::vector<ValueId>& inputs = trace.graph->main().inputs;
-    return std::all_of(inputs.begin(), inputs.end(), [&](ValueId input) {
-        const ObservedValue* seen = findValue(trace, input);
-        return seen == nullptr || !types[input].isTensor() || types[input].fixedShape() == seen->shape;
-    });
 }
 
 class MemoryCommand final : public Command {
@@ -96,11 +86,7 @@ private:
     void analyse(const Model& model, MemoryReport& report, Progress& progress) const {
         report.types = sizes_.size(model, progress).types;
         printWarnings(report.types.errors, "bad node");
-        const Trace* trace = model.trace.get();
-        if (trace != nullptr && !ranWith(*trace, report.types)) {
-            printNote("the trace's run had other input shapes, so its sizes and measurements are not used");
-            trace = nullptr;
-        }
+        const Trace* trace = traceOfSizes(model, report.types, "its sizes and measurements");
         report.lifetimes = computeLifetimes(*model.graph, report.types, {.aliasing = report.aliasing, .trace = trace});
         report.arena = planArena(report.lifetimes.buffers, report.alignment, &progress);
         if (trace == nullptr || trace->allocations.empty()) return;

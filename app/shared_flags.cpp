@@ -27,8 +27,13 @@ void declareSizes(Arguments& arguments, InputOptions& inputs) {
 
 }  // namespace
 
-void ModelFlags::declare(Arguments& arguments) {
-    arguments.required("MODEL", path, "An .onnx model or an .opscope trace");
+void ModelFlags::declare(Arguments& arguments, bool required) {
+    const char* help = "An .onnx model or an .opscope trace";
+    if (required) {
+        arguments.required("MODEL", path, help);
+    } else {
+        arguments.text("MODEL", "FILE", path, help);
+    }
     arguments.list("--source-root", "DIR", '\0', sourceRoots,
                    "Where to look for the source files that the model names");
     arguments.text("--provenance-from", "ORIGINAL", original,
@@ -70,6 +75,17 @@ SizedTypes SizeFlags::size(const Model& model, Progress& progress) const {
     printWarnings(sized.warnings);
     for (const std::string& note : sized.notes) printNote(note);
     return sized;
+}
+
+const Trace* traceOfSizes(const Model& model, const GraphTypes& types, std::string_view unused) {
+    if (!model.trace) return nullptr;
+    for (const ValueId input : model.trace->graph->main().inputs) {
+        const ObservedValue* seen = findValue(*model.trace, input);
+        if (seen == nullptr || !types[input].isTensor() || types[input].fixedShape() == seen->shape) continue;
+        printNote(fmt::format("the trace's run had other input shapes, so {} are not used", unused));
+        return nullptr;
+    }
+    return model.trace.get();
 }
 
 void declareInputFlags(Arguments& arguments, InputOptions& inputs, std::uint64_t& seed, std::string& savedInputs,

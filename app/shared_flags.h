@@ -20,7 +20,7 @@ struct ModelFlags {
     std::vector<std::string> sourceRoots;
     std::string original;
 
-    void declare(Arguments& arguments);
+    void declare(Arguments& arguments, bool required = true);
 
     /// Opens the model and prints its warnings.
     Model open(Progress& progress) const;
@@ -47,6 +47,9 @@ struct SizeFlags {
     /// Fixes the inputs' shapes, and says what was chosen for the user.
     SizedTypes size(const Model& model, Progress& progress) const;
 };
+
+/// The model's trace, unless its run had other input shapes. Then null, with a note that `unused` are not used.
+const Trace* traceOfSizes(const Model& model, const GraphTypes& types, std::string_view unused);
 
 /// The flags that say where inputs come from, and --threads.
 void declareInputFlags(Arguments& arguments, InputOptions& inputs, std::uint64_t& seed, std::string& savedInputs,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <opscope/trace/conv_records.h>
 #include <opscope/trace/trace.h>
 
 namespace opscope {
@@ -56,7 +57,9 @@ std::vector<std::optional<Verdict>> nodeVerdicts(const Trace& trace) {
 Provenance provenanceWithKernels(const Trace& trace) {
     const Graph& graph = *trace.graph;
     Provenance provenance = graph.provenance;
-    for (const KernelEvent& kernel : trace.kernels) {
+    std::vector<DebugId> records(trace.kernels.size());
+    for (std::size_t k = 0; k < records.size(); ++k) {
+        const KernelEvent& kernel = trace.kernels[k];
         if (kernel.pass != 0) continue;
         DebugRecord record{.layer = provenance.intern("kernel"),
                            .category = provenance.intern("api"),
@@ -68,8 +71,9 @@ Provenance provenanceWithKernels(const Trace& trace) {
                 record.parents.push_back(parent);
             }
         }
-        provenance.add(std::move(record));
+        records[k] = provenance.add(std::move(record));
     }
+    addKernelStepRecords(provenance, trace, records);
     return provenance;
 }
 
