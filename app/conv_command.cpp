@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>

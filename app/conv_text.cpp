@@ -1,6 +1,7 @@
 #include "conv_text.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -18,6 +19,7 @@ constexpr std::size_t kPlansShown = 5;
 
 std::string timeText(std::optional<double> ns) {
     if (!ns) return "";
+    if (*ns < 1e3) return fmt::format("{:.0f} ns", *ns);
     return *ns < 1e6 ? fmt::format("{:.1f} us", *ns / 1e3) : fmt::format("{:.2f} ms", *ns / 1e6);
 }
 
@@ -73,14 +75,18 @@ std::string verdictText(const ConvReport& report) {
 void printSummary(const Graph* graph, const ConvReport& report) {
     constexpr std::array kOrigins{"the planner's choice", "as given", "as the trace ran it"};
     const conv::ConvParams& params = report.params;
+    const auto laidOut = [](const Shape& shape, std::string_view axes) {
+        return shapeText(shape) + styled(Style::Dim, fmt::format(" ({})", axes));
+    };
     if (graph != nullptr) printLine(styled(Style::Bold, describeNode(*graph, report.node)));
-    std::vector<Row> rows{
-        {"convolution", fmt::format("{}, {}", toString(params), toString(params.inputType))},
-        {"activations", shapeText(params.activationShape()) + styled(Style::Dim, "  [G][N][field...][Ci]")},
-        {"weights", shapeText(params.weightShape()) + styled(Style::Dim, "  [G][kernel...][Co][Ci]")},
-        {"output", shapeText(params.outputShape()) + styled(Style::Dim, "  [G][N][field...][Co]")},
-        {"plan", fmt::format("{} ({})", conv::toJson(report.chosen.plan),
-                             kOrigins.at(static_cast<std::size_t>(report.origin)))}};
+    std::vector<Row> rows{{"convolution", fmt::format("{}, in {}", toString(params), toString(params.inputType))},
+                          {"activations", laidOut(params.activationShape(), "groups, batch, field, channels")},
+                          {"weights", laidOut(params.weightShape(), "groups, kernel, output channels, input channels")},
+                          {"output", laidOut(params.outputShape(), "groups, batch, field, channels")},
+                          {"plan", fmt::format("{} ({})", toString(report.chosen.plan),
+                                               kOrigins.at(static_cast<std::size_t>(report.origin)))}};
+    if (report.chosen.plan != conv::ConvPlan())
+        rows.push_back({"", styled(Style::Dim, conv::toJson(report.chosen.plan))});
     if (measuredNs(report)) rows.push_back({"measured", timeText(measuredNs(report))});
     rows.push_back({"verified", verdictText(report)});
     for (const std::string& note : report.notes) rows.push_back({"note", printable(note)});
