@@ -6,6 +6,7 @@
 #include <opscope/base/text.h>
 
 #include "compare/compare_page.h"
+#include "conv/conv_page.h"
 #include "diff/diff_page.h"
 #include "graph/graph_page.h"
 #include "memory/memory_page.h"
@@ -26,7 +27,8 @@ constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
                                {"compare", "Compare", create<ComparePage>},
                                {"memory", "Memory", create<MemoryPage>},
                                {"timeline", "Timeline", create<TimelinePage>},
-                               {"diff", "Diff", create<DiffPage>}};
+                               {"conv", "Conv", create<ConvPage>},
+{"diff", "Diff", create<DiffPage>}};
 
 }  // namespace
 

@@ -14,6 +14,7 @@
 
 #include <opscope/base/file.h>
 
+#include "conv/conv_page.h"
 #include "diff/diff_page.h"
 #include "panes/side_panes.h"
 #include "picture/export_dialog.h"
@@ -92,9 +93,10 @@ MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
         return action;
     };
     QAction* panes = addToggle(tr("Side &Panes"), "F9", true, [side](bool on) { side->setVisible(on); });
-    // The diff page needs the room, and describes both sides itself.
+    // The diff and conv pages need the room, and describe their nodes themselves.
     connect(pageStack_, &QStackedWidget::currentChanged, side, [this, side, panes] {
-        panes->setEnabled(qobject_cast<DiffPage*>(pageStack_->currentWidget()) == nullptr);
+        QWidget* page = pageStack_->currentWidget();
+panes->setEnabled(qobject_cast<DiffPage*>(page) == nullptr && dynamic_cast<ConvPage*>(page) == nullptr);
         side->setVisible(panes->isEnabled() && panes->isChecked());
     });
     connect(&workspace, &Workspace::sourceRequested, panes, [panes] { panes->setChecked(true); });

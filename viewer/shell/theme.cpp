@@ -80,8 +80,8 @@ QString styleSheetOf(const Theme& colours) {
                                           border-bottom: 1px solid $border; }
         QTabBar#liveGrouping::tab { padding: 4px 9px; border: none; border-radius: 5px; color: $muted; }
         QTabBar#liveGrouping::tab:selected { background: $hover; color: $text; }
-        QFrame#memoryHeadline { background: $canvas; border-bottom: 1px solid $border; }
-        QSplitter::handle { background: $border; }
+        QFrame#memoryHeadline, QFrame#convHeadline { background: $canvas; border-bottom: 1px solid $border; }
+        QSplitter::handle, QFrame#convRule { background: $border; }
         QFrame#body, QFrame#pageFooter { border-top: 1px solid $border; }
         QFrame#welcome { background: $canvas; }
         QLabel[muted="true"] { color: $muted; }
