@@ -28,7 +28,7 @@ constexpr PageKind kPages[] = {{"graph", "Graph", create<GraphPage>},
                                {"memory", "Memory", create<MemoryPage>},
                                {"timeline", "Timeline", create<TimelinePage>},
                                {"conv", "Conv", create<ConvPage>},
-{"diff", "Diff", create<DiffPage>}};
+                               {"diff", "Diff", create<DiffPage>}};
 
 }  // namespace
 

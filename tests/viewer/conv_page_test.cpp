@@ -68,8 +68,9 @@ TEST(ConvScene, ATransposedConvolutionReadsDilationZerosAndAFlippedKernel) {
 }
 
 TEST(ConvScene, AMiniatureIsPaddedToGrainsOnlyWhereTheLayerIs) {
-    const conv::ConvParams params{
-        .inputChannelsPerConvGroup = 3, .outputChannelsPerConvGroup = 64, .dims = {{.inputSize = 500, .kernelSize = 3}}};
+    const conv::ConvParams params{.inputChannelsPerConvGroup = 3,
+                                  .outputChannelsPerConvGroup = 64,
+                                  .dims = {{.inputSize = 500, .kernelSize = 3}}};
     const ConvScene scene =
         makeConvScene(reportConv(params, conv::ConvPlan{.inChanGrainSize = 16, .outChanGrainSize = 16}));
     const ElementGrid& weights = pictureOf(scene, StepKind::GrainPadding).grids[3];

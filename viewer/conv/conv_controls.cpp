@@ -64,8 +64,9 @@ public:
         const auto write = [&](int role, const QColor& colour) {
             painter->setFont(textFont(11, role == Qt::DisplayRole));
             painter->setPen(colour);
-            painter->drawText(line, Qt::AlignVCenter,
-                              painter->fontMetrics().elidedText(index.data(role).toString(), Qt::ElideRight, line.width()));
+            painter->drawText(
+                line, Qt::AlignVCenter,
+                painter->fontMetrics().elidedText(index.data(role).toString(), Qt::ElideRight, line.width()));
             line.translate(0, 16);
         };
         write(Qt::DisplayRole, colours.text);
@@ -207,7 +208,8 @@ void PlanEditor::present(const ConvReport& report) {
         auto* card = new QListWidgetItem(display(toString(cost.plan)), list_);
         card->setToolTip(plainTooltip(card->text()));
         card->setData(Detail, durationText(cost.totalNs()) + QStringLiteral(" · ") + usefulText(cost.usefulShare));
-        card->setData(Footnote, tr("copy %1 + multiply %2").arg(durationText(cost.copyNs), durationText(cost.multiplyNs)));
+        card->setData(Footnote,
+                      tr("copy %1 + multiply %2").arg(durationText(cost.copyNs), durationText(cost.multiplyNs)));
         card->setData(CopyShare, cost.copyNs / longest);
         card->setData(MultiplyShare, cost.multiplyNs / longest);
         if (isShown(cost)) list_->setCurrentItem(card);

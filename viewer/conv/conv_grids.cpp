@@ -158,7 +158,8 @@ void paintHeading(QPainter& painter, const ElementGrid& grid, const Board& board
     QRectF line(board.area.topLeft(), QSizeF(board.area.width(), 17));
     paintWords(painter, line, text(grid.title), textFont(12, true), theme().text);
     paintWords(painter, line, sizes.join(QStringLiteral(" · ")), textFont(11), theme().text);
-    QString axes = QStringLiteral("↓ %1   → %2").arg(text(grid.axisName(board.rowAxis)), text(grid.axisName(board.columnAxis)));
+    QString axes =
+        QStringLiteral("↓ %1   → %2").arg(text(grid.axisName(board.rowAxis)), text(grid.axisName(board.columnAxis)));
     if (!names.empty()) axes += QObject::tr("   a tile for each %1").arg(names.join(QStringLiteral(", ")));
     if (grid.shape != grid.realShape) axes += QObject::tr("   drawn as %1").arg(text(toString(grid.shape)));
     line = QRectF(board.area.topLeft() + QPointF(0, 17), QSizeF(board.area.width(), 16));
@@ -255,8 +256,8 @@ void ConvGrids::mouseMoveEvent(QMouseEvent* event) {
     std::optional<CellPlace> place;
     for (std::size_t grid = 0; grid < boards_.size(); ++grid) {
         const std::vector<QRectF>& cells = boards_[grid].cells;
-        const auto found =
-            std::find_if(cells.begin(), cells.end(), [&](const QRectF& box) { return box.contains(event->position()); });
+        const auto found = std::find_if(cells.begin(), cells.end(),
+                                        [&](const QRectF& box) { return box.contains(event->position()); });
         if (found != cells.end()) place = {grid, found - cells.begin()};
     }
     if (place != hovered_) follow(place);
@@ -313,7 +314,9 @@ void ConvGrids::paintLinks(QPainter& painter) const {
 }
 
 void ConvGrids::paintFooter(QPainter& painter) const {
-    const auto lineAt = [this](double offset) { return QRectF(kMargin, height() - kFooter + offset, width() - 2 * kMargin, 20); };
+    const auto lineAt = [this](double offset) {
+        return QRectF(kMargin, height() - kFooter + offset, width() - 2 * kMargin, 20);
+    };
     painter.fillRect(QRectF(0, height() - kFooter, width(), 1), theme().border);
     QRectF line = lineAt(6);
     if (!hovered_) paintWords(painter, line, tr("Point at any element, such as"), textFont(12), theme().muted);
@@ -334,7 +337,8 @@ void ConvGrids::paintFooter(QPainter& painter) const {
         line.setLeft(line.left() + 18);
         paintWords(painter, line, name, textFont(11), theme().muted);
     }
-    paintWords(painter, line, tr("Hue: group and column. Darker: later row. Greyer: channel"), textFont(11), theme().muted);
+    paintWords(painter, line, tr("Hue: group and column. Darker: later row. Greyer: channel"), textFont(11),
+               theme().muted);
     line = lineAt(48);
     paintWords(painter, line, text(scene_->scale), textFont(11), theme().muted);
 }

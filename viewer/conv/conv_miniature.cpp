@@ -25,7 +25,8 @@ FieldDim shrink(const FieldDim& real) {
 }
 
 const ConvParams* paramsAt(const std::vector<ConvStep>& steps, StepKind kind) {
-    const auto found = std::find_if(steps.begin(), steps.end(), [=](const ConvStep& step) { return step.kind == kind; });
+    const auto found =
+        std::find_if(steps.begin(), steps.end(), [=](const ConvStep& step) { return step.kind == kind; });
     return found == steps.end() ? nullptr : &found->before;
 }
 

@@ -248,8 +248,8 @@ void ConvPage::showLayer(int index) {
     const ConvLayer& layer = (*layers_)[static_cast<std::size_t>(index)];
     const Graph& graph = workspace_.document()->graph();
     title_->setText(display(layer.params ? toString(*layer.params) : "The parameters are not known"));
-    source_->setText(QString::fromStdString(describeNode(graph, layer.node) +
-                                            (layer.sizes.empty() ? "" : " · " + layer.sizes)));
+    source_->setText(
+        QString::fromStdString(describeNode(graph, layer.node) + (layer.sizes.empty() ? "" : " · " + layer.sizes)));
     layer.params ? showPlan(std::nullopt) : showNothing(sentenceOf(layer.problem));
 }
 
@@ -282,8 +282,9 @@ void ConvPage::adopt(std::shared_ptr<const ConvScene> scene) {
     const QString origin = report.origin == PlanOrigin::Planner ? tr("The planner's choice")
                            : report.origin == PlanOrigin::Trace ? tr("The plan that ran")
                                                                 : tr("Your plan");
-    origin_->setText(origin + QStringLiteral(": ") +
-                     display(toString(report.chosen.plan) + (report.notes.empty() ? "" : " · " + listOf(report.notes))));
+    origin_->setText(
+        origin + QStringLiteral(": ") +
+        display(toString(report.chosen.plan) + (report.notes.empty() ? "" : " · " + listOf(report.notes))));
     const bool appears = body_->isHidden();
     empty_->hide();
     body_->show();

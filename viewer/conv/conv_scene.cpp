@@ -60,7 +60,8 @@ Shape shapeAsRead(const ConvParams& params, Operand operand) {
 
 bool isDrawable(const ConvStep& step) {
     const ConvParams& params = step.after;
-    double cells = std::max({sizeOf(params.activationShape()), sizeOf(params.weightShape()), sizeOf(params.outputShape())});
+    double cells =
+        std::max({sizeOf(params.activationShape()), sizeOf(params.weightShape()), sizeOf(params.outputShape())});
     if (step.kind != StepKind::Convolve) return cells <= kMostCells;
     const double kernel = sizeOf(shapeAsRead(params, Operand::Weights));
     cells = std::max({cells, kernel, sizeOf(shapeAsRead(params, Operand::Activations))});
@@ -287,7 +288,9 @@ const char* describeZero(Zero zero) {
 
 /// Lights the products in which the elements already lit take part.
 void followProducts(const StepPicture& picture, const ConvParams& params, CellPlace place, CellLinks& links) {
-    const auto cellAt = [&](std::size_t grid, std::int64_t position) { return picture.grids[grid].cells[at(position)]; };
+    const auto cellAt = [&](std::size_t grid, std::int64_t position) {
+        return picture.grids[grid].cells[at(position)];
+    };
     std::size_t products = 0;
     if (place.grid == kResult) {
         std::size_t zeros = 0;

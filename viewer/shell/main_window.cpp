@@ -96,7 +96,7 @@ MainWindow::MainWindow(Workspace& workspace, const WindowOptions& options)
     // The diff and conv pages need the room, and describe their nodes themselves.
     connect(pageStack_, &QStackedWidget::currentChanged, side, [this, side, panes] {
         QWidget* page = pageStack_->currentWidget();
-panes->setEnabled(qobject_cast<DiffPage*>(page) == nullptr && dynamic_cast<ConvPage*>(page) == nullptr);
+        panes->setEnabled(qobject_cast<DiffPage*>(page) == nullptr && dynamic_cast<ConvPage*>(page) == nullptr);
         side->setVisible(panes->isEnabled() && panes->isChecked());
     });
     connect(&workspace, &Workspace::sourceRequested, panes, [panes] { panes->setChecked(true); });
