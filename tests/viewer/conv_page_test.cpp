@@ -79,6 +79,26 @@ TEST(ConvScene, AMiniatureIsPaddedToGrainsOnlyWhereTheLayerIs) {
     EXPECT_TRUE(scene.scale.starts_with("Drawn as a miniature"));
 }
 
+TEST(ConvScene, EveryStepOfEveryKindOfPlanHasAPicture) {
+    const conv::FieldDim strided{
+        .inputSize = 30, .kernelSize = 3, .input = {.paddingLower = 1}, .output = {.stride = 2}};
+    const conv::FieldDim spread{.inputSize = 9, .input = {.dilation = 2}, .output = {.paddingUpper = 1}};
+    const conv::ConvParams params{
+        .batchSize = 3, .inputChannelsPerConvGroup = 5, .numConvGroups = 7, .dims = {strided, spread}};
+    for (const conv::ConvPlan& plan :
+         std::vector<conv::ConvPlan>{{.extraFieldDims = 1, .swapOperands = true},
+                                     {.dilatePostConv = {1}, .outChanFlattenDims = {0}},
+                                     {.expandDims = {1, 0}, .flattenDims = {0, 1, 2}},
+                                     {.combineConvGroupsFactor = 4, .outChanGrainSize = 8}}) {
+        const ConvScene scene = makeConvScene(reportConv(params, plan));
+        ASSERT_EQ(scene.pictures.size(), scene.report.steps.size()) << toString(plan);
+        EXPECT_EQ(scene.pictures.back().grids.back().realShape, (Shape{7, 3, 15, 18, 1})) << toString(plan);
+        for (const StepPicture& picture : scene.pictures) {
+            for (const ElementGrid& grid : picture.grids) EXPECT_EQ(grid.shape.size(), grid.realShape.size());
+        }
+    }
+}
+
 class ConvPageTest : public ::testing::Test {
 protected:
     ConvPageTest() {

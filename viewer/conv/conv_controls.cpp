@@ -145,7 +145,7 @@ void StepStrip::present(const ConvReport& report) {
 PlanEditor::PlanEditor(QWidget* parent)
     : QWidget(parent),
       list_(new QListWidget(this)),
-      swap_(new QCheckBox(this)),
+      swap_(new QCheckBox(tr("swap"), this)),
       json_(new QLineEdit(this)),
       refusal_(plainLabel({}, this)) {
     setFixedWidth(310);

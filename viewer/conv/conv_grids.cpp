@@ -20,8 +20,10 @@ constexpr double kFooter = 72;
 constexpr double kTicks = 18;
 constexpr double kTileGap = 8;
 constexpr double kTileLabel = 13;
+constexpr double kSmallestCell = 0.25;
 constexpr double kLargestCell = 30;
 constexpr double kArrow = 30;
+constexpr double kRounding = 0.36;  // Of a weight's cell, as a share of its side.
 
 QString text(const std::string& words) {
     return QString::fromStdString(words);
@@ -45,20 +47,24 @@ void chooseAxes(const ElementGrid& grid, Board& board) {
 }
 
 struct TileFit {
-    double cell = 0.25;
+    double cell = kSmallestCell;
     std::int64_t across = 1;
 };
 
-/// The number of tiles in a row that gives the largest cells.
+/// The number of tiles in a row that gives the largest cells. Full rows are worth somewhat smaller ones.
 TileFit fitTiles(QSizeF room, std::int64_t tiles, std::int64_t rows, std::int64_t columns) {
     TileFit best;
+    double bestScore = 0;
     for (std::int64_t across = 1; across <= tiles; ++across) {
         const double down = std::ceil(static_cast<double>(tiles) / static_cast<double>(across));
         const double wide = (room.width() / static_cast<double>(across) - kTileGap) / static_cast<double>(columns);
         const double high = (room.height() / down - (tiles > 1 ? kTileLabel + 3 : 0)) / static_cast<double>(rows);
         double cell = std::min({wide, high, kLargestCell});
-        if (cell > 3) cell = std::floor(cell);
-        if (cell >= best.cell) best = {cell, across};
+        cell = cell > 3 ? std::floor(cell) : std::max(cell, kSmallestCell);
+        const double score = tiles % across == 0 ? cell : 0.72 * cell;
+        if (score < bestScore) continue;
+        bestScore = score;
+        best = {cell, across};
     }
     return best;
 }
@@ -100,7 +106,7 @@ Board arrangeGrid(const ElementGrid& grid, const QRectF& area) {
 QColor colourOf(const ElementDye& dye) {
     if (dye.hue < 0) return mix(theme().panel, theme().accent, 0.15F);
     return QColor::fromHslF(std::fmod(dye.hue + 0.99F, 1.0F), 0.8F - 0.42F * dye.fading,
-                            (theme().dark ? 0.72F : 0.78F) - 0.36F * dye.depth);
+                            0.78F - (theme().dark ? 0.28F : 0.34F) * dye.depth);
 }
 
 void paintCell(QPainter& painter, const QRectF& place, const GridCell& cell) {
@@ -110,7 +116,7 @@ void paintCell(QPainter& painter, const QRectF& place, const GridCell& cell) {
     painter.setPen(Qt::NoPen);
     if (cell.zero == Zero::None) {
         painter.setBrush(colourOf(cell.dye));
-        const double radius = cell.dye.weight ? side * 0.36 : 0;
+        const double radius = cell.dye.weight ? side * kRounding : 0;
         painter.drawRoundedRect(box, radius, radius);
     } else {
         const float grey = cell.zero == Zero::Padding ? 0.22F : cell.zero == Zero::Grain ? 0.6F : 0.06F;
@@ -277,7 +283,7 @@ void ConvGrids::paintEvent(QPaintEvent* /*event*/) {
         return;
     }
     painter.setRenderHint(QPainter::Antialiasing);
-    const double dimmed = hovered_ ? 0.35 : picture()->convolved ? 0.6 : 1;
+    const double dimmed = hovered_ ? 0.35 : picture()->convolved ? 0.7 : 1;
     for (std::size_t index = 0; index < boards_.size(); ++index) {
         const ElementGrid& grid = picture()->grids[index];
         const Board& board = boards_[index];
@@ -304,7 +310,9 @@ void ConvGrids::paintLinks(QPainter& painter) const {
     for (const CellPlace place : links_.lit) {
         const QRectF box = boxOf(place).translated(-0.5, -0.5);
         painter.setPen(QPen(theme().text, place == hovered_ ? 2.5 : box.width() > 12 ? 1.6 : 1));
-        painter.drawRect(box);
+        const GridCell& cell = picture()->grids[place.grid].cells[static_cast<std::size_t>(place.position)];
+        const double radius = cell.dye.weight ? box.width() * kRounding : 0;
+        painter.drawRoundedRect(box, radius, radius);
         if (!links_.root || place.grid != links_.root->grid + 1 || links_.lit.size() > kMostThreads) continue;
         painter.setOpacity(0.4);
         painter.setPen(theme().text);

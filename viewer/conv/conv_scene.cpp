@@ -159,6 +159,7 @@ void addRead(StepPicture& picture, const ElementGrid& stored, const ConvParams& 
 }
 
 /// Calls `visit` with the positions, as read, of each activation and weight whose product adds to an output element.
+/// The gaps of a dilated or padded kernel are skipped, not multiplied.
 void forEachProduct(const StepPicture& picture, const ConvParams& params, std::int64_t position,
                     const std::function<void(std::int64_t, std::int64_t)>& visit) {
     const Shape& output = picture.grids[kResult].shape;
@@ -182,7 +183,9 @@ void forEachProduct(const StepPicture& picture, const ConvParams& params, std::i
         weight = tap;
         weight[0] = corner[0];
         weight[rank + 1] = corner.back();
-        visit(positionOf(input, picture.grids[kReadInput].shape), positionOf(weight, kernel));
+        const std::int64_t factor = positionOf(weight, kernel);
+        if (picture.grids[kReadKernel].cells[at(factor)].from < 0) continue;
+        visit(positionOf(input, picture.grids[kReadInput].shape), factor);
     } while (nextIndex(tap, window));
 }
 
@@ -196,8 +199,11 @@ void addResult(StepPicture& picture, const ConvParams& params, const ConvParams&
         GridCell& cell = result.cells[at(position)];
         cell.zero = Zero::Padding;
         forEachProduct(picture, params, position, [&](std::int64_t, std::int64_t) { cell.zero = Zero::None; });
-        if (!picture.example && cell.zero == Zero::None) picture.example = {kResult, position};
     }
+    // One step in from the corner, the window shows the stride as well as the padding.
+    Shape index(result.shape.size());
+    for (std::size_t axis = 2; axis + 1 < index.size(); ++axis) index[axis] = result.shape[axis] > 1 ? 1 : 0;
+    picture.example = {kResult, positionOf(index, result.shape)};
 }
 
 /// The old element with the most copies, and of those the nearest to the middle.
