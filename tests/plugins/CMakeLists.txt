@@ -1,5 +1,5 @@
 opscope_add_test(plugins .)
-add_dependencies(test-plugins opscope-onednn)
+add_dependencies(test-plugins opscope-onednn opscope-xsmm)
 if(TARGET opscope-onnxruntime)
   add_dependencies(test-plugins opscope opscope-onnxruntime)
 endif()

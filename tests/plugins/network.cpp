@@ -51,11 +51,25 @@ ValueId Network::batchNorm(ValueId x, std::int64_t channels) {
               {{"epsilon", 0.125}});
 }
 
-Trace Network::run(RunOptions options) const {
-    const auto graph = std::make_shared<Graph>(graph_);
+std::shared_ptr<const Graph> Network::sealed() const {
+    auto graph = std::make_shared<Graph>(graph_);
     graph->seal();
+    return graph;
+}
+
+std::string Network::pluginPath() const {
+    return buildPath("lib/opscope/" + backend_ + ".so");
+}
+
+BackendComparison Network::compare(RunOptions options, const JudgeOptions& judging) const {
+    options.backend = pluginPath();
+    return compareBackend(sealed(), feeds_, options, judging);
+}
+
+Trace Network::run(RunOptions options) const {
+    const auto graph = sealed();
     const Trace reference = runGraph(graph, feeds_, {.record = Record::Everything});
-    options.backend = buildPath("lib/opscope/onednn.so");
+    options.backend = pluginPath();
     if (options.record == Record::Nothing) options.record = Record::Materialised;
     Trace trace = runGraph(graph, feeds_, options);
 
@@ -72,7 +86,7 @@ Lines Network::kernels(const RunOptions& options) const {
     for (const NodeId node : trace.run->fallbackNodes) ADD_FAILURE() << (*trace.graph)[node].op << " fell back";
     Lines lines;
     for (const KernelEvent& kernel : trace.kernels) {
-        if (kernel.backend != "onednn" || kernel.nodes.empty() || kernel.pass > 0) continue;
+        if (kernel.backend != backend_ || kernel.nodes.empty() || kernel.pass > 0) continue;
         std::string& line = lines.emplace_back();
         for (const NodeId node : kernel.nodes) line += (line.empty() ? "" : "+") + (*trace.graph)[node].op;
     }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <opscope/analysis/compare/compare.h>
 #include <opscope/runtime/run.h>
 
 #include "support/tensors.h"
@@ -11,10 +12,11 @@ namespace opscope::test {
 
 using Lines = std::vector<std::string>;
 
-/// A small graph with random data, to run on oneDNN and on the reference.
+/// A small graph with random data, to run on a bundled backend and on the reference.
 class Network {
 public:
-    explicit Network(int version = kLatestOpset) : version_(version) {}
+    explicit Network(int version = kLatestOpset, std::string backend = "onednn")
+        : version_(version), backend_(std::move(backend)) {}
 
     ValueId input(const Shape& shape) { return input(randomTensor(shape, graph_.values.size())); }
     ValueId input(const Tensor& data);
@@ -33,17 +35,24 @@ public:
 
     void alsoOutput(ValueId value) { graph_.main().outputs.push_back(value); }
 
-    /// Runs on oneDNN. The test fails unless every value in the trace agrees with the reference's.
+    /// Runs on the backend. The test fails unless every value in the trace agrees with the reference's.
     Trace run(RunOptions options = {}) const;
 
-    /// Runs, and gives the ops of each of oneDNN's kernels but the reorders: {"Conv+Relu", "Add"}.
+    /// Runs, and gives the ops of each of its kernels but the reorders: {"Conv+Relu", "Add"}.
     /// The test also fails if a node fell back.
     Lines kernels(const RunOptions& options = {}) const;
 
+    /// Runs, and judges the result as `compare` does.
+    BackendComparison compare(RunOptions options = {}, const JudgeOptions& judging = {}) const;
+
 private:
+    std::shared_ptr<const Graph> sealed() const;
+    std::string pluginPath() const;
+
     Graph graph_;
     Feeds feeds_;
     int version_;
+    std::string backend_;
 };
 
 }  // namespace opscope::test
