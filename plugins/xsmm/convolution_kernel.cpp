@@ -11,6 +11,7 @@ namespace opscope::xsmm {
 namespace {
 
 constexpr std::int64_t kBandRows = 32 * kBlockRows;
+constexpr std::int64_t kSegmentRows = 5 * kBlockRows;
 constexpr std::int64_t kTileChannels = 8 * kBlockColumns;
 
 std::int64_t ceilDiv(std::int64_t a, std::int64_t b) {
@@ -156,7 +157,7 @@ void ConvolutionKernel::planBands() {
     const conv::OutputTransform& out = dims.back().output;
     const std::int64_t width = dims.back().outputSize();
     const std::int64_t computed = width - out.paddingLower - out.paddingUpper;
-    const std::int64_t pieces = std::max<std::int64_t>(1, ceilDiv(computed, kBandRows));
+    const std::int64_t pieces = std::max<std::int64_t>(1, ceilDiv(computed, kSegmentRows));
     const std::int64_t length = ceilDiv(ceilDiv(computed, pieces), kBlockRows) * kBlockRows;
     const std::int64_t rows = std::ssize(lines) * width;
     const std::int64_t bandRows = ceilDiv(rows, ceilDiv(rows, kBandRows + kBandRows / 4));
@@ -189,7 +190,7 @@ void ConvolutionKernel::planPanels() {
     for (std::size_t tap = 0; tap < taps; tap += together) {
         for (std::int64_t channel = 0; channel < depth; channel += slice) {
             const std::size_t variant = panels_.empty() ? 0 : depth - channel < slice ? 2 : 1;
-            panels_.push_back({tap, std::min(together, taps - tap), channel, variant});
+            panels_.push_back({tap, std::min(together, taps - tap), channel, depths[variant], variant});
         }
     }
 
@@ -251,10 +252,19 @@ void ConvolutionKernel::multiply(const Band& band, std::int64_t firstChannel, co
     const std::int64_t depth = params_.inputChannelsPerConvGroup;
     const std::int64_t width = std::min(kBlockColumns, params_.outputChannelsPerConvGroup - firstChannel);
     const std::size_t last = width < kBlockColumns ? 1 : 0;
+    const std::int64_t groupWeights = std::ssize(keptTaps_) * depth * params_.outputChannelsPerConvGroup;
     const float* block = packed + firstChannel * std::ssize(keptTaps_) * depth;
     for (const Panel& panel : panels_) {
         const float* weights = block + (static_cast<std::int64_t>(panel.firstTap) * depth + panel.firstChannel) * width;
+        // The next panel follows this one in memory. A share of it is fetched while each segment is multiplied.
+        const std::int64_t size = static_cast<std::int64_t>(panel.taps) * panel.channels * width;
+        const std::int64_t share = ceilDiv(size, std::ssize(band.segments) + 1) + AlignedFloats::kLine;
+        const std::int64_t end = std::min(2 * size, groupWeights - (weights - packed));
+        std::int64_t ahead = size;
         for (const Segment& segment : band.segments) {
+            for (const std::int64_t stop = std::min(end, ahead + share); ahead < stop; ahead += AlignedFloats::kLine) {
+                __builtin_prefetch(weights + ahead, 0, 2);
+            }
             kernels_[segment.kernels + 2 * panel.variant + last](input + segment.input + panel.firstChannel, weights,
                                                                  output + segment.firstRow * output_.row + firstChannel,
                                                                  panel.taps, &tapOffsets_[panel.firstTap],

@@ -53,6 +53,7 @@ private:
         std::size_t firstTap;
         Offset taps;
         std::int64_t firstChannel;
+        std::int64_t channels;
         std::size_t variant;
     };
 

@@ -3,6 +3,10 @@ add_executable(opscope-bench-diff diff.cpp ../diff/edits.cpp)
 set_target_properties(opscope-bench-diff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-diff PRIVATE opscope::opscope)
 
+add_executable(opscope-bench-conv-plans conv_plans.cpp)
+set_target_properties(opscope-bench-conv-plans PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(opscope-bench-conv-plans PRIVATE opscope-xsmm-kernel)
+
 add_executable(opscope-bench-memory memory.cpp)
 set_target_properties(opscope-bench-memory PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-memory PRIVATE opscope::opscope)

@@ -16,14 +16,14 @@ constexpr std::int64_t kBlockChannels = 4 * kLanes;
 constexpr std::int64_t kBlockRows = 3;
 constexpr double kPanelDepth = 128;
 
-constexpr double kCycleNs = 0.33;
-constexpr double kLatencyCycles = 4;
+constexpr double kCycleNs = 0.4;
+constexpr double kLatencyCycles = 3;
 constexpr double kTapCycles = 4;
-constexpr double kPanelCycles = 30;
+constexpr double kPanelCycles = 10;
 constexpr double kCallNs = 6;
-constexpr double kDepthwiseNs = 0.07;  // For one multiplication.
-constexpr double kCopyByteNs = 0.03;
-constexpr double kCopyRunNs = 3;
+constexpr double kDepthwiseNs = 0.08;  // For one multiplication.
+constexpr double kCopyByteNs = 0.06;
+constexpr double kCopyRunNs = 4;
 constexpr double kWeightByteNs = 0.03;
 constexpr double kPackElementNs = 1;
 
