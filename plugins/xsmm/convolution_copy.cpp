@@ -15,7 +15,8 @@ void forEachTask(std::int64_t count, int threads, FunctionRef<void(std::int64_t)
         for (std::int64_t i = 0; i < count; ++i) body(i);
         return;
     }
-#pragma omp parallel for num_threads(threads) schedule(static)
+    // Dynamic, so that a thread that loses its core holds up one task and not its whole share.
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (std::int64_t i = 0; i < count; ++i) body(i);
 }
 
