@@ -1,8 +1,10 @@
 #include "loops.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <numbers>
 
 namespace opscope::xsmm {
 namespace {
@@ -10,6 +12,21 @@ namespace {
 [[gnu::always_inline]] inline float clamped(float x, float low, float high) {
     const float raised = x < low ? low : x;
     return raised > high ? high : raised;
+}
+
+/// exp(x) for x <= 0, as 2^n exp(r) with |r| <= ln(2) / 2. Unlike std::exp, it can be vectorised.
+[[gnu::always_inline]] inline float expOfNegative(float x) {
+    constexpr float kRounder = 0x1.8p23F;     // Adding it leaves the nearest integer in the low bits.
+    constexpr float kLn2High = 0x1.62e4p-1F;  // Short enough for an exact product with n.
+    constexpr float kLn2Low = 0x1.7f7d1cp-20F;
+    const float bounded = x < -110 ? -110 : x;  // Any less gives zero too.
+    const float shifted = bounded * std::numbers::log2e_v<float> + kRounder;
+    const float n = shifted - kRounder;
+    const float r = bounded - n * kLn2High - n * kLn2Low;
+    const float tail = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)));
+    const float series = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * tail)));
+    // 2^n may be subnormal, so it is applied as 2^(n + 40) and 2^-40.
+    return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(shifted) + 127 + 40) << 23) * 0x1p-40F;
 }
 
 template <bool Scales, bool Adds>
@@ -61,8 +78,9 @@ OPSCOPE_ALSO_FOR_AVX2 void activate(const Activation& activation, float* y, std:
         for (std::int64_t i = 0; i < count; ++i) y[i] *= clamped((y[i] + 3) * (1.0F / 6), 0, 1);
         break;
     case Activation::Kind::Sigmoid:
+#pragma omp simd
         for (std::int64_t i = 0; i < count; ++i) {
-            const float small = std::exp(-std::abs(y[i]));
+            const float small = expOfNegative(-std::abs(y[i]));
             y[i] = (y[i] < 0 ? small : 1) / (1 + small);
         }
         break;

@@ -125,6 +125,20 @@ TEST(XsmmOps, ActivationsAndMaxPoolKeepNan) {
     EXPECT_EQ(net.kernels(), Lines{"MaxPool"});
 }
 
+TEST(XsmmOps, SigmoidKeepsItsDigitsOverTheWholeRange) {
+    std::vector<double> numbers{-INFINITY, -1e30, 1e30, INFINITY};
+    for (int i = -12000; i <= 12000; ++i) numbers.push_back(i / 100.0);
+    const Tensor x = f32({std::ssize(numbers)}, numbers);
+    OnXsmm net;
+    const ValueId y = net.op("Sigmoid", {net.input(x)});
+    const Tensor actual = findValue(net.run(), y)->data.load();
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        const double expected = 1 / (1 + std::exp(-x.get(i)));
+        ASSERT_NEAR(actual.get(i), expected, 3e-7 * expected + 0x1p-149) << x.get(i);
+    }
+    expectClean(net.compare().trace);
+}
+
 TEST(XsmmOps, RunsAnEpilogueWithNoConvolution) {
     OnXsmm net;
     const Shape large{2, 8, 50, 51};
