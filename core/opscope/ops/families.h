@@ -21,5 +21,8 @@ void registerVisionOps(OpRegistry& ops);
 void registerSignalOps(OpRegistry& ops);
 void registerQuantisationOps(OpRegistry& ops);
 void registerMicrosoftOps(OpRegistry& ops);
+void registerHloTensorOps(OpRegistry& ops);
+void registerHloRegionOps(OpRegistry& ops);
+void registerLayerOps(OpRegistry& ops);
 
 }  // namespace opscope

@@ -46,6 +46,9 @@ OpRegistry& OpRegistry::global() {
         registerSignalOps(*ops);
         registerQuantisationOps(*ops);
         registerMicrosoftOps(*ops);
+        registerHloTensorOps(*ops);
+        registerHloRegionOps(*ops);
+        registerLayerOps(*ops);
         return ops;
     }();
     return registry;

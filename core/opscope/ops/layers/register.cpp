@@ -1,0 +1,7 @@
+#include <opscope/ops/families.h>
+
+namespace opscope {
+
+void registerLayerOps(OpRegistry& /*ops*/) {}
+
+}  // namespace opscope

@@ -1,0 +1,7 @@
+#include <opscope/ops/families.h>
+
+namespace opscope {
+
+void registerHloTensorOps(OpRegistry& /*ops*/) {}
+
+}  // namespace opscope
