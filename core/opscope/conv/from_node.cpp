@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -8,6 +9,8 @@
 #include <opscope/eval/expansion.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/registry.h>
+#include <opscope/ops/stablehlo/convolution.h>
+#include <opscope/ops/stablehlo/tensor_ops.h>
 
 namespace opscope {
 namespace {
@@ -45,6 +48,34 @@ conv::ConvParams onnxParams(const Node& node, const std::vector<Fact>& facts) {
     return params;
 }
 
+conv::ConvParams hloParams(const Node& node, const std::vector<Fact>& facts) {
+    const OpContext context(node, *OpRegistry::global().find(node));
+    const Shape lhs = operandShape(node, facts, 0);
+    const hlo_tensor::Convolution hlo(context, lhs, operandShape(node, facts, 1));
+    conv::ConvParams params{.inputType = facts[node.inputs[0].index()].type.element,
+                            .outputType = hlo_tensor::resultType(context).element,
+                            .batchSize = hlo.batch,
+                            .inputChannelsPerConvGroup = hlo.inputFeatures,
+                            .outputChannelsPerConvGroup = hlo.outputFeatures,
+                            .numConvGroups = hlo.groups};
+    const auto positive = [](std::int64_t value) { return std::max<std::int64_t>(value, 0); };
+    for (const hlo_tensor::ConvAxis& axis : hlo.axes) {
+        if (axis.output() == 0) fail("the result is empty, as the padded input is shorter than the kernel");
+        // Negative padding crops after the dilation, so it truncates the output and not the input.
+        params.dims.push_back({.inputSize = axis.input,
+                               .kernelSize = axis.kernel,
+                               .input = {.dilation = axis.inputDilation,
+                                         .paddingLower = positive(axis.low),
+                                         .paddingUpper = positive(axis.high)},
+                               .kernel = {.dilation = axis.kernelDilation, .flip = axis.reversed},
+                               .output = {.truncationLower = positive(-axis.low),
+                                          .truncationUpper = positive(-axis.high),
+                                          .stride = axis.stride}});
+    }
+    conv::validate(params);
+    return params;
+}
+
 struct Mapping {
     std::string_view domain;
     std::string_view op;
@@ -57,6 +88,7 @@ constexpr std::array kMappings{
     Mapping{"", "ConvTranspose", onnxParams},
     Mapping{"", "ConvInteger", onnxParams},
     Mapping{"", "QLinearConv", onnxParams},
+    Mapping{"stablehlo", "convolution", hloParams},
 };
 
 const Mapping* mappingOf(const Node& node) {
