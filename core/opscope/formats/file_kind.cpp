@@ -25,6 +25,27 @@ bool looksLikeZip(std::string_view start) {
     return start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06");
 }
 
+bool looksLikeMlirText(std::string_view start) {
+    if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+    start = trim(start);
+    // A licence in comments can fill all of `start`, and no other format that is read has such comments.
+    for (const std::string_view opening :
+         {"//", "module ", "module\t", "module\r", "module\n", "module{", "module@", "builtin.module", "func.func",
+          "\"builtin.module\"", "\"func.func\"", "sdy.mesh"}) {
+        if (start.starts_with(opening)) return true;
+    }
+    // An alias, as in `#loc = loc(unknown)`, has to be told from another format's comment.
+    const std::size_t equals = start.find('=');
+    if (equals == std::string_view::npos || !(start.starts_with('#') || start.starts_with('!'))) return false;
+    if (trim(start.substr(0, equals)).find_first_of(" \t\r\n") != std::string_view::npos) return false;
+    const std::string_view value = trim(start.substr(equals + 1));
+    return value.starts_with("loc(") || value.substr(0, value.find('\n')).find('<') != std::string_view::npos;
+}
+
+bool looksLikeMlirBytecode(std::string_view start) {
+    return start.starts_with("ML\xefR");
+}
+
 std::string_view describeForeignFile(std::string_view start) {
     const auto has = [&](std::size_t offset, std::string_view mark) {
         return start.size() >= offset && start.substr(offset).starts_with(mark);

@@ -13,6 +13,8 @@ std::string readFileStart(const InputFile& file);
 
 bool looksLikeLfsPointer(std::string_view start);
 bool looksLikeZip(std::string_view start);
+bool looksLikeMlirText(std::string_view start);
+bool looksLikeMlirBytecode(std::string_view start);
 
 /// What a file that starts so is, such as "a web page", for the files that people open by mistake. Else empty.
 std::string_view describeForeignFile(std::string_view start);

@@ -4,6 +4,7 @@
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/onnx/onnx_import.h>
+#include <opscope/formats/stablehlo/hlo_import.h>
 #include <opscope/load/model.h>
 #include <opscope/trace/trace_file.h>
 
@@ -19,10 +20,17 @@ void openTrace(Model& model) {
     }
 }
 
+void adopt(Model& model, ImportedGraph imported) {
+    model.graph = std::make_shared<const Graph>(std::move(imported.graph));
+    model.warnings = std::move(imported.warnings);
+    model.sideFiles = std::move(imported.sideFiles);
+}
+
 void openByContent(Model& model, Progress* progress) {
     const auto file = std::make_shared<const InputFile>(model.path);
     const std::string start = readFileStart(*file);
     if (looksLikeTrace(start)) return openTrace(model);
+    if (looksLikeMlirText(start) || looksLikeMlirBytecode(start)) return adopt(model, importStablehlo(*file));
 
     // Nearly every model starts with its version, and then no resemblance to another format counts.
     const bool startsWithVersion = start.front() == '\x08';
@@ -31,10 +39,7 @@ void openByContent(Model& model, Progress* progress) {
         fail(fmt::format("the file is {}{}not an ONNX model or an Opscope trace", kind, kind.empty() ? "" : ", "),
              "give an .onnx or .opscope file; from PyTorch, torch.onnx.export writes one");
     }
-    ImportedGraph imported = importOnnx(file, progress);
-    model.graph = std::make_shared<const Graph>(std::move(imported.graph));
-    model.warnings = std::move(imported.warnings);
-    model.sideFiles = std::move(imported.sideFiles);
+    adopt(model, importOnnx(file, progress));
 }
 
 }  // namespace
