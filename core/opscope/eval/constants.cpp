@@ -38,7 +38,7 @@ bool canFold(const Graph& graph, const Node& node, const std::vector<Fact>& fact
              FunctionRef<bool(ValueId)> isConstant) {
     const OpDef* op = OpRegistry::global().find(node);
     if (op == nullptr || op->random || op->category == OpCategory::ControlFlow ||
-        graph.calledFunction(node) != nullptr) {
+        graph.calledFunction(node) != nullptr || !node.captures.empty()) {
         return false;
     }
     for (std::size_t position = 0; position < node.inputs.size(); ++position) {

@@ -122,6 +122,17 @@ public:
         return results;
     }
 
+    std::vector<Datum> callUnobserved(BlockId block, std::vector<Datum> arguments, bool trackErrors) override {
+        const InterpreterOptions options = options_;
+        HoldingObserver* const holdings = std::exchange(holdings_, nullptr);
+        options_.observer = nullptr;
+        options_.trackErrors = trackErrors;
+        std::vector<Datum> results = callBlock(block, std::move(arguments), 0);
+        options_ = options;
+        holdings_ = holdings;
+        return results;
+    }
+
     std::vector<Fact> inferBlock(BlockId block, std::vector<Fact> arguments) override {
         if (!inferBodies_) return BlockCaller::inferBlock(block, std::move(arguments));
         while (facts_.size() < graph().values.size()) facts_.push_back(factOf(graph().values[facts_.size()]));
@@ -246,7 +257,7 @@ private:
     }
 
     const std::vector<Datum>& outer_;
-    const InterpreterOptions& options_;
+    InterpreterOptions options_;
     bool expansion_;
     HoldingObserver* holdings_;
     std::int64_t collected_ = 0;  // Bytes that the current node has kept from its body's trips.

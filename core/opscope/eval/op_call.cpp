@@ -10,6 +10,7 @@
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/elementwise/inference.h>
 #include <opscope/ops/kernel_context.h>
+#include <opscope/ops/stablehlo/region_host.h>
 
 namespace opscope {
 namespace {
@@ -49,10 +50,24 @@ private:
     BlockCaller& caller_;
 };
 
-class KernelCall final : public KernelContext {
+class Regions : public RegionHost {
+public:
+    Regions(BlockCaller& caller, bool trackErrors) : runner_(caller), trackErrors_(trackErrors) {}
+
+    const Graph& graph() const override { return runner_.graph(); }
+    std::vector<Datum> callRegion(BlockId block, std::vector<Datum> arguments) override {
+        return runner_.callUnobserved(block, std::move(arguments), trackErrors_);
+    }
+
+private:
+    BlockCaller& runner_;
+    bool trackErrors_;
+};
+
+class KernelCall final : public KernelContext, public Regions {
 public:
     KernelCall(const OpContext& context, std::span<const Datum> operands, std::vector<Type> types, BlockCaller& caller)
-        : KernelContext(context, operands, std::move(types)), caller_(caller) {}
+        : KernelContext(context, operands, std::move(types)), Regions(caller, false), caller_(caller) {}
 
     std::vector<Datum> callBlock(BlockId block, std::vector<Datum> arguments, std::int64_t iteration) override {
         return caller_.callBlock(block, std::move(arguments), iteration);
@@ -63,11 +78,11 @@ private:
     BlockCaller& caller_;
 };
 
-class BoundCall final : public BoundContext {
+class BoundCall final : public BoundContext, public Regions {
 public:
     BoundCall(const OpContext& context, std::span<const Datum> operands, std::span<Datum> results, double roundoff,
               BlockCaller& caller)
-        : BoundContext(context, operands, results, roundoff), caller_(caller) {}
+        : BoundContext(context, operands, results, roundoff), Regions(caller, true), caller_(caller) {}
 
     std::vector<Tensor> rerun(std::vector<Tensor> operands, const Attributes& replaced) override {
         Node changed = node();
@@ -116,6 +131,7 @@ bool isSmall(const Type& type) {
 void fold(Inference& context, BlockCaller& caller) {
     const OpDef& op = context.definition();
     if (op.kernel == nullptr || op.random || op.category == OpCategory::ControlFlow) return;
+    if (!subgraphsOf(context.node()).empty()) return;  // Inference cannot run a region.
     bool symbolic = false;
     for (std::size_t position = 0; position < context.inputCount(); ++position) {
         if (!context.hasInput(position)) continue;
@@ -187,6 +203,10 @@ std::vector<Fact> BlockCaller::inferBlock(
 std::vector<Datum> BlockCaller::callBlock(BlockId /*block*/, std::vector<Datum> /*arguments*/,
                                           std::int64_t /*iteration*/) {
     fail("a subgraph cannot run here");
+}
+
+std::vector<Datum> BlockCaller::callUnobserved(BlockId block, std::vector<Datum> arguments, bool /*trackErrors*/) {
+    return callBlock(block, std::move(arguments), 0);
 }
 
 void checkArity(const OpDef& op, const Node& node) {

@@ -19,6 +19,9 @@ public:
     virtual ~BlockCaller() = default;
     virtual std::vector<Fact> inferBlock(BlockId block, std::vector<Fact> arguments);
     virtual std::vector<Datum> callBlock(BlockId block, std::vector<Datum> arguments, std::int64_t iteration);
+
+    /// The same, unseen by observers, for a region that runs once for each element.
+    virtual std::vector<Datum> callUnobserved(BlockId block, std::vector<Datum> arguments, bool trackErrors);
     virtual std::uint64_t seed() const { return 0; }
     const Graph& graph() const { return *graph_; }
 
