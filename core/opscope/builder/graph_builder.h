@@ -10,6 +10,7 @@
 #include <opscope/base/function_ref.h>
 #include <opscope/ir/debug_context.h>
 #include <opscope/ir/graph.h>
+#include <opscope/tensor/filler.h>
 
 namespace opscope {
 
@@ -45,6 +46,22 @@ struct GemmOptions {
     bool transB = false;
 };
 
+/// The fields of GxM's dummy_data_param.
+struct DummyDataOptions {
+    Ints dims;  ///< Read by the rules of dummyDataShape().
+    Filler filler;
+    ElementType type = ElementType::Float32;
+    std::int64_t padH = 0;  ///< A halo around the buffer. It is recorded, and changes neither shape nor elements.
+    std::int64_t padW = 0;
+    std::uint64_t seed = 0;
+};
+
+struct DummyBatch {
+    ValueId data;
+    ValueId label;
+    std::int64_t batchesPerEpoch = 0;  ///< 0 unless the dims give the number of samples.
+};
+
 /// While it lives, what its builder makes lies in this scope. It must not outlive the builder.
 class [[nodiscard]] NameScope {
 public:
@@ -76,6 +93,9 @@ public:
     ValueId input(const Type& type, const DebugContext& context = {});
     ValueId weight(LazyTensor tensor, const DebugContext& context = {});
     ValueId constant(Tensor tensor, const DebugContext& context = {});  ///< A Constant node.
+
+    /// GxM's DummyData: a node that makes a batch from a filler, and its labels. Neither is folded as a constant.
+    DummyBatch dummyData(const DummyDataOptions& options, const DebugContext& context = {});
 
     /// If the context has a name, the output takes it.
     void output(ValueId value, const DebugContext& context = {});

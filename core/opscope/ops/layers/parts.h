@@ -3,10 +3,11 @@
 #include <opscope/ops/expander.h>
 #include <opscope/ops/registry.h>
 
-/// The layers of Caffe and GxM networks, each written out as ONNX ops. A layer's operands are its bottoms and then
+/// The layers of Caffe and GxM networks, written out as ONNX ops. A layer's operands are its bottoms and then
 /// its weights; its attributes are named as the fields of its `*_param` message, and any other is ignored.
 namespace opscope::layers {
 
+void registerDummyData(OpRegistry& ops);
 void registerWeighted(OpRegistry& ops);
 void registerPooling(OpRegistry& ops);
 void registerPointwise(OpRegistry& ops);

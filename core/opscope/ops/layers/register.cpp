@@ -4,6 +4,7 @@
 namespace opscope {
 
 void registerLayerOps(OpRegistry& ops) {
+    layers::registerDummyData(ops);
     layers::registerWeighted(ops);
     layers::registerPooling(ops);
     layers::registerPointwise(ops);
