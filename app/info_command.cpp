@@ -6,6 +6,7 @@
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ir/model_notes.h>
 #include <opscope/report/json_reports.h>
 
 #include "run_text.h"
@@ -67,6 +68,7 @@ void printSummary(const Model& model, const GraphTypes& types, const GraphSummar
     if (!graph.functions.empty()) rows.push_back({"functions", withCommas(graph.functions.size())});
     rows.push_back(
         {"parameters", fmt::format("{} ({})", withCommas(summary.parameterCount), formatBytes(summary.weightBytes))});
+    if (hasGeneratedWeights(graph)) rows.push_back({"weights", "generated: the network's file holds none"});
     if (summary.flops) rows.push_back({"work", describeFlops(*summary.flops)});
     const std::size_t inferred = summary.nodesWithInferredSource;
     rows.push_back(

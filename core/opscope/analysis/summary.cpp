@@ -3,6 +3,7 @@
 
 #include <opscope/analysis/summary.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ir/model_notes.h>
 
 namespace opscope {
 
@@ -29,7 +30,7 @@ GraphSummary summarise(const Graph& graph, const GraphTypes& types) {
     summary.unknownOps = countOps(graph, types.unknownOps);
     for (const Value& value : graph.values) {
         if (!value.weight) continue;
-        summary.parameterCount += value.weight.size();
+        if (!isRunningStatistic(value)) summary.parameterCount += value.weight.size();
         summary.weightBytes += value.weight.packedBytes();
         if (!summary.missingWeights) summary.missingWeights = value.weight.whyUnavailable();
     }

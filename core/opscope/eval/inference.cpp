@@ -8,6 +8,7 @@
 #include <opscope/eval/inference.h>
 #include <opscope/eval/op_call.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ir/model_notes.h>
 #include <opscope/ops/registry.h>
 
 namespace opscope {
@@ -170,6 +171,11 @@ GraphTypes inferTypes(const Graph& graph, const InputFacts& inputs, Progress* pr
     GraphTypes types;
     types.facts.reserve(graph.values.size());
     for (const Value& value : graph.values) types.facts.push_back(factOf(value));
+    const std::map<std::string, std::int64_t> sizes = defaultSizes(graph);
+    for (const ValueId input : graph.main().inputs) {
+        Type& type = types.facts[input.index()].type;
+        type = withDefaultSizes(std::move(type), sizes);
+    }
     for (const auto& [value, fact] : inputs) types.facts[value.index()] = fact;
     std::vector<Fact> arguments;
     for (const ValueId input : graph.main().inputs) arguments.push_back(types.facts[input.index()]);

@@ -9,6 +9,7 @@
 
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ir/model_notes.h>
 #include <opscope/load/input_flags.h>
 #include <opscope/load/input_roles.h>
 #include <opscope/load/input_shapes.h>
@@ -132,6 +133,7 @@ public:
     }
 
     std::map<ValueId, Shape> complete(const std::vector<ValueId>& wanted) {
+        sizes_.merge(defaultSizes(graph_));
         for (const ValueId input : wanted) {
             if (!shapes_.contains(input)) declareOpen(input);
         }

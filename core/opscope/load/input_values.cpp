@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/hash.h>
+#include <opscope/formats/prototxt/input_recipe.h>
 #include <opscope/load/input_shapes.h>
 #include <opscope/load/input_values.h>
 
@@ -102,7 +103,8 @@ Tensor randomComplex(ElementType type, const Shape& shape, ValueRange range, Ran
 
 Tensor InputGenerator::generate(ValueId input, const std::optional<ValueRange>& range) {
     const std::vector<ValueId>& inputs = graph_.main().inputs;
-    Random random(hashCombine(seed_, std::find(inputs.begin(), inputs.end(), input) - inputs.begin()));
+    const std::uint64_t seed = hashCombine(seed_, std::find(inputs.begin(), inputs.end(), input) - inputs.begin());
+    Random random(seed);
     const Value& value = graph_[input];
     const ElementType type = value.declared.element;
     const Shape& shape = shapes_.at(input);
@@ -111,6 +113,9 @@ Tensor InputGenerator::generate(ValueId input, const std::optional<ValueRange>& 
              "give it with --inputs");
     }
     if (isComplex(type)) return randomComplex(type, shape, range.value_or(ValueRange{-1, 1}), random);
+
+    if (const std::optional<Tensor> declared = range ? std::nullopt : generateFromRecipe(value, shape, seed))
+        return *declared;
 
     Tensor tensor(type, shape);
     if (range) {

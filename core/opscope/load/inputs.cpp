@@ -6,9 +6,11 @@
 
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_datum.h>
+#include <opscope/formats/prototxt/input_recipe.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/formats/tensor_folder.h>
 #include <opscope/ir/describe.h>
+#include <opscope/ir/model_notes.h>
 #include <opscope/load/input_flags.h>
 #include <opscope/load/input_shapes.h>
 #include <opscope/load/input_values.h>
@@ -66,14 +68,17 @@ public:
         InputGenerator generator(graph_, shapes, options_.seed);
         for (const ValueId input : missing) {
             const auto range = flags_.ranges.find(input);
+            // A range for all inputs is meant for data, and would make labels invalid.
+            const std::optional<ValueRange> usual = holdsLabels(graph_[input]) ? std::nullopt : flags_.defaultRange;
             try {
-                data_[input] =
-                    generator.generate(input, range != flags_.ranges.end() ? range->second : flags_.defaultRange);
+                data_[input] = generator.generate(input, range != flags_.ranges.end() ? range->second : usual);
             } catch (...) {
                 rethrowAt(describeInput(graph_, input));
             }
         }
         result_.generated = missing;
+        if (hasGeneratedWeights(graph_))
+            result_.notes.emplace_back("the weights are generated: the network's file holds none");
         warnOfMixing(missing);
         for (const ValueId input : graph_.main().inputs) {
             if (data_.contains(input)) result_.feeds.emplace_back(input, std::move(data_[input]));

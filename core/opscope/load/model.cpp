@@ -4,6 +4,7 @@
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/onnx/onnx_import.h>
+#include <opscope/formats/prototxt/prototxt_import.h>
 #include <opscope/formats/stablehlo/hlo_import.h>
 #include <opscope/load/model.h>
 #include <opscope/trace/trace_file.h>
@@ -26,10 +27,17 @@ void adopt(Model& model, ImportedGraph imported) {
     model.sideFiles = std::move(imported.sideFiles);
 }
 
+void openPrototxt(Model& model, const InputFile& file) {
+    ImportedGraph imported = importPrototxt(file);
+    model.graph = std::make_shared<const Graph>(std::move(imported.graph));
+    model.warnings = std::move(imported.warnings);
+}
+
 void openByContent(Model& model, Progress* progress) {
     const auto file = std::make_shared<const InputFile>(model.path);
     const std::string start = readFileStart(*file);
     if (looksLikeTrace(start)) return openTrace(model);
+    if (looksLikePrototxt(*file)) return openPrototxt(model, *file);
     if (looksLikeMlirText(start) || looksLikeMlirBytecode(start)) return adopt(model, importStablehlo(*file));
 
     // Nearly every model starts with its version, and then no resemblance to another format counts.

@@ -64,7 +64,8 @@ Inputs gxmTops(const LayerContext& layer, InputPlan data, const Fields& halo) {
             inputs.push_back({.name = top, .type = ElementType::Int32, .dims = {data.dims[0]}, .classes = kGxmClasses});
             continue;
         }
-        if (top != "data") layer.warn(fmt::format("GxM fills only tops named data and label; {} is read as data", quote(top)));
+        if (top != "data")
+            layer.warn(fmt::format("GxM fills only tops named data and label; {} is read as data", quote(top)));
         inputs.push_back(data);
         inputs.back().name = top;
     }
@@ -78,22 +79,17 @@ Inputs gxmDummyData(const LayerContext& layer) {
     if (layer.entry.fields.text("name").empty()) fail("DummyData needs a name");
     if (layer.entry.fields.text("mode") == "VAL") fail("DummyData cannot have mode VAL", "use TRAIN or TEST");
     if (shapes.empty() || fillers.empty())
-        fail(fmt::format("DummyData has no {}", shapes.empty() ? "shape" : "data_filler"), "add one to its dummy_data_param");
+        fail(fmt::format("DummyData has no {}", shapes.empty() ? "shape" : "data_filler"),
+             "add one to its dummy_data_param");
     if (shapes.size() > 1 || fillers.size() > 1) layer.warn("GxM reads only the first shape and the first data_filler");
 
-    Ints shape = shapes[0].integers("dim");
-    if (shape.empty() || shape.size() == 3 || shape.size() > 5) {
-        fail(fmt::format("DummyData's shape has {}", countOf(shape.size(), "dim")),
-             "give 1, 2 or 4, or 5 with the samples per epoch first");
+    const DummyDataShape shape = dummyDataShape(shapes[0].integers("dim"));
+    InputPlan data{
+        .type = gxmElementType(fields), .dims = checkedDims(shape.data), .filler = readFiller(layer, fillers[0])};
+    if (shape.samples > 0) {
+        data.facts.set("samples_per_epoch", shape.samples);
+        data.facts.set("batches_per_epoch", shape.samples / shape.data[0]);
     }
-    InputPlan data{.type = gxmElementType(fields), .filler = readFiller(layer, fillers[0])};
-    if (shape.size() == 5 || (shape.size() == 2 && shape[1] > 3)) {
-        data.facts.set("samples_per_epoch", checkedSize("dim", shape[0]));
-        data.facts.set("batches_per_epoch", shape[0] / checkedSize("dim", shape[1]));
-        shape.erase(shape.begin());
-    }
-    shape.resize(4, 1);
-    data.dims = checkedDims(shape);
     return gxmTops(layer, std::move(data), fields);
 }
 

@@ -56,10 +56,16 @@ void limitInputToClasses(Value& input, std::int64_t classes) {
     input.annotations.properties.push_back({kClasses, std::to_string(classes)});
 }
 
+bool holdsLabels(const Value& input) {
+    return classesOf(input) > 0;
+}
+
 std::optional<Tensor> generateFromRecipe(const Value& input, const Shape& shape, std::uint64_t seed) {
     const std::optional<Filler> filler = fillerOf(input);
     const std::int64_t classes = classesOf(input);
-    const auto isLabel = [&](double value) { return value >= 0 && value < double(classes) && value == std::floor(value); };
+    const auto isLabel = [&](double value) {
+        return value >= 0 && value < double(classes) && value == std::floor(value);
+    };
     if (filler && (classes <= 0 || (filler->type == "constant" && isLabel(filler->value))))
         return generatedTensor(*filler, input.declared.element, shape, seed).load();
     if (classes <= 0) return std::nullopt;

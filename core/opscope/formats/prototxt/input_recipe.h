@@ -13,6 +13,7 @@ void setInputFiller(Value& input, const Filler& filler);
 
 /// Makes the input hold labels: whole numbers below `classes`, and below any number that was set before.
 void limitInputToClasses(Value& input, std::int64_t classes);
+bool holdsLabels(const Value& input);
 
 /// The elements that the input asks for, if it does.
 std::optional<Tensor> generateFromRecipe(const Value& input, const Shape& shape, std::uint64_t seed);

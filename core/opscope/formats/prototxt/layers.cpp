@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <limits>
 
 #include <fmt/core.h>
@@ -163,14 +162,7 @@ private:
         }
         // A variance of 2 / fan-in keeps the size of activations from one ReLU to the next.
         Filler values = filler("weight_filler", {.type = "msra"});
-        const bool scaled = values.type == "msra" || values.type == "xavier";
-        if (gxm_ && group > 1 && scaled && values.varianceNorm != "FAN_IN" && inputs.isConstant()) {
-            // GxM's fan-out is that of one group, which a filler cannot tell from the weight's shape.
-            const double both = values.varianceNorm == "AVERAGE" ? double(inputs.value() + outputs()) / 2 : double(outputs());
-            const double fan = both / double(group) * double(size[0]) * double(size[1]);
-            values = values.type == "msra" ? Filler{.type = "gaussian", .deviation = std::sqrt(2 / fan)}
-                                           : uniform(-std::sqrt(3 / fan), std::sqrt(3 / fan));
-        }
+        if (gxm_) values.group = group;
         add("weight", {outputs(), floorDiv(inputs, group), size[0], size[1]}, values, weightType_);
     }
 
@@ -230,7 +222,8 @@ private:
     }
 
     void batchNorm() {
-        const bool stored = fields_.has("use_global_stats") ? fields_.flag("use_global_stats") : !layer_.reading.training;
+        const bool stored =
+            fields_.has("use_global_stats") ? fields_.flag("use_global_stats") : !layer_.reading.training;
         set("use_global_stats", stored);
         if (stored) statistics(channels());
     }
@@ -247,7 +240,8 @@ private:
         const Fields loss = layer_.parameters("loss_param");
         copy(loss, "ignore_label normalization");
         // `normalize` is the older way to choose between two of them.
-        if (loss.integer("normalize", 1) == 0 && loss.text("normalization") == "VALID") set("normalization", "BATCH_SIZE");
+        if (loss.integer("normalize", 1) == 0 && loss.text("normalization") == "VALID")
+            set("normalization", "BATCH_SIZE");
     }
 
     const LayerContext& layer_;
@@ -275,7 +269,6 @@ std::optional<Filler> readFiller(const LayerContext& layer, const Fields& filler
                   .sparse = filler.integer("sparse"),
                   .varianceNorm = filler.text("variance_norm")};
     for (char& letter : result.type) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    if (result.type == "rand" || result.type == "random01") return uniform(0, 1);
     if (layer.network.gxm && (result.type == "gaussian" || result.type == "caffe"))
         return Filler{.type = "gaussian", .deviation = result.deviation};
     if (isKnownFiller(result.type)) return result;
@@ -293,7 +286,8 @@ std::int64_t checkedSize(std::string_view field, std::int64_t size, std::int64_t
 Ints sizePair(const Fields& fields, const std::string& name, const std::string& stem, std::int64_t absent,
               std::int64_t least) {
     Ints sizes = fields.integers(name);
-    if (sizes.size() > 2) fail(fmt::format("{} has {} values", name, sizes.size()), "give one, or one each for h and w");
+    if (sizes.size() > 2)
+        fail(fmt::format("{} has {} values", name, sizes.size()), "give one, or one each for h and w");
     if (sizes.empty()) sizes = {fields.integer(stem + "_h", absent), fields.integer(stem + "_w", absent)};
     return {checkedSize(name, sizes.front(), least), checkedSize(name, sizes.back(), least)};
 }

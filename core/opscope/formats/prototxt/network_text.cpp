@@ -229,12 +229,18 @@ Attribute dictionaryOf(const protobuf::Message& message);
 Attribute singular(const protobuf::Message& message, const Field* field) {
     const protobuf::Reflection& reflection = *message.GetReflection();
     switch (field->cpp_type()) {
-        case Field::CPPTYPE_INT64: return reflection.GetInt64(message, field);
-        case Field::CPPTYPE_DOUBLE: return reflection.GetDouble(message, field);
-        case Field::CPPTYPE_BOOL: return reflection.GetBool(message, field);
-        case Field::CPPTYPE_ENUM: return std::string(reflection.GetEnum(message, field)->name());
-        case Field::CPPTYPE_STRING: return reflection.GetString(message, field);
-        default: return dictionaryOf(reflection.GetMessage(message, field));
+    case Field::CPPTYPE_INT64:
+        return reflection.GetInt64(message, field);
+    case Field::CPPTYPE_DOUBLE:
+        return reflection.GetDouble(message, field);
+    case Field::CPPTYPE_BOOL:
+        return reflection.GetBool(message, field);
+    case Field::CPPTYPE_ENUM:
+        return std::string(reflection.GetEnum(message, field)->name());
+    case Field::CPPTYPE_STRING:
+        return reflection.GetString(message, field);
+    default:
+        return dictionaryOf(reflection.GetMessage(message, field));
     }
 }
 
@@ -247,17 +253,18 @@ Attribute repeated(const protobuf::Message& message, const Field* field) {
         return items;
     };
     switch (field->cpp_type()) {
-        case Field::CPPTYPE_INT64:
-            return collect(Ints(), [&](int i) { return reflection.GetRepeatedInt64(message, field, i); });
-        case Field::CPPTYPE_DOUBLE:
-            return collect(Floats(), [&](int i) { return reflection.GetRepeatedDouble(message, field, i); });
-        case Field::CPPTYPE_STRING:
-            return collect(Strings(), [&](int i) { return reflection.GetRepeatedString(message, field, i); });
-        case Field::CPPTYPE_MESSAGE:
-            return Attribute::list(collect(std::vector<Attribute>(), [&](int i) {
-                return dictionaryOf(reflection.GetRepeatedMessage(message, field, i));
-            }));
-        default: return {};  // Only propagate_down, which concerns training.
+    case Field::CPPTYPE_INT64:
+        return collect(Ints(), [&](int i) { return reflection.GetRepeatedInt64(message, field, i); });
+    case Field::CPPTYPE_DOUBLE:
+        return collect(Floats(), [&](int i) { return reflection.GetRepeatedDouble(message, field, i); });
+    case Field::CPPTYPE_STRING:
+        return collect(Strings(), [&](int i) { return reflection.GetRepeatedString(message, field, i); });
+    case Field::CPPTYPE_MESSAGE:
+        return Attribute::list(collect(std::vector<Attribute>(), [&](int i) {
+            return dictionaryOf(reflection.GetRepeatedMessage(message, field, i));
+        }));
+    default:
+        return {};  // Only propagate_down, which concerns training.
     }
 }
 
@@ -267,7 +274,8 @@ Attribute dictionaryOf(const protobuf::Message& message) {
     for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
         const Field* field = message.GetDescriptor()->field(i);
         if (field->is_repeated()) {
-            if (reflection.FieldSize(message, field) > 0) fields.set(std::string(field->name()), repeated(message, field));
+            if (reflection.FieldSize(message, field) > 0)
+                fields.set(std::string(field->name()), repeated(message, field));
         } else if (field->has_default_value() || reflection.HasField(message, field)) {
             fields.set(std::string(field->name()), singular(message, field));
         }

@@ -68,7 +68,8 @@ public:
                                       quote(entry.fields.text("name"))));
             }
         }
-        if (graph_.values.empty()) fail("the file has no layers", "give a network with `layer { }` or `node { }` entries");
+        if (graph_.values.empty())
+            fail("the file has no layers", "give a network with `layer { }` or `node { }` entries");
         graph_.seal();
         for (const Node& node : graph_.nodes) {
             for (const ValueId top : node.outputs) {
@@ -89,7 +90,8 @@ private:
         return (!layer.has("include") || anyMet("include")) && !anyMet("exclude");
     }
 
-    DebugRecord recordAt(std::string_view category, const std::string& type, const std::string& name, std::uint32_t line) {
+    DebugRecord recordAt(std::string_view category, const std::string& type, const std::string& name,
+                         std::uint32_t line) {
         constexpr std::size_t kLongestLine = 200;
         constexpr std::size_t kDeepestScope = 32;
         Provenance& provenance = graph_.provenance;
@@ -119,7 +121,8 @@ private:
     void addInput(const InputPlan& plan, const std::string& type, const std::string& layer, std::uint32_t line) {
         if (const auto before = tops_.find(plan.name); before != tops_.end()) {
             // A GxM file has a data node for each mode, with the same tops.
-            if (!network_.gxm) attempt_.warnings.add(line, fmt::format("{} is declared again; the first counts", quote(plan.name)));
+            if (!network_.gxm)
+                attempt_.warnings.add(line, fmt::format("{} is declared again; the first counts", quote(plan.name)));
             return;
         }
         const ValueId input = graph_.addInput(Graph::kMain, unique(plan.name), Type::tensor(plan.type, plan.dims));
@@ -221,7 +224,8 @@ private:
         ValueId weight;
         if (shape) {
             elementCount(*shape);
-            weight = graph_.addWeight(Graph::kMain, name, generatedTensor(plan.filler, plan.type, *shape, hashText(name)));
+            weight =
+                graph_.addWeight(Graph::kMain, name, generatedTensor(plan.filler, plan.type, *shape, hashText(name)));
         } else {
             layer.warn("weights whose shape the file does not settle are inputs, and are not counted as parameters");
             weight = graph_.addInput(Graph::kMain, name, Type::tensor(plan.type, plan.dims));
@@ -299,8 +303,9 @@ Attempt assembleLeniently(const NetworkText& network, const Source& source, cons
     (network.gxm ? reading.poolingRoundsUp : reading.training) = true;
     Attempt other = assemble(network, source, reading, warnings);
     if (other.failure || (network.gxm && other.badNodes > 0)) return usual;
-    other.warnings.add(0, network.gxm ? "the network fits together only if pooling rounds up, as in Caffe, so it is read so"
-                                      : "the network is incomplete in the TEST phase, so its TRAIN layers are read");
+    other.warnings.add(0, network.gxm
+                              ? "the network fits together only if pooling rounds up, as in Caffe, so it is read so"
+                              : "the network is incomplete in the TEST phase, so its TRAIN layers are read");
     return other;
 }
 
@@ -325,8 +330,8 @@ bool looksLikePrototxt(const InputFile& file) {
         const std::string_view word = take(rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
         skipBlanks();
         if (word.empty() || rest.find_first_of(":{<") != 0) return false;
-        for (const char* known : {"layer", "layers", "node", "input", "input_shape", "input_dim", "state", "net",
-                                  "train_net", "base_lr"}) {
+        for (const char* known :
+             {"layer", "layers", "node", "input", "input_shape", "input_dim", "state", "net", "train_net", "base_lr"}) {
             if (word == known) return true;
         }
         if (word == "name") return rest.find_first_of("\"'") == rest.find_first_not_of(": \t\r\n");
