@@ -45,7 +45,7 @@ void openByContent(Model& model, Progress* progress) {
     const std::string_view kind = startsWithVersion ? "" : describeForeignFile(start);
     if (!kind.empty() || !looksLikeOnnx(start)) {
         fail(fmt::format("the file is {}{}not an ONNX model or an Opscope trace", kind, kind.empty() ? "" : ", "),
-             "give an .onnx or .opscope file; from PyTorch, torch.onnx.export writes one");
+             "give an .onnx, .mlir or .opscope file; from PyTorch, torch.onnx.export writes one");
     }
     adopt(model, importOnnx(file, progress));
 }

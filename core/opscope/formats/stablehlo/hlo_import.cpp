@@ -54,6 +54,23 @@ bool namesModule(std::string_view segment, std::string_view module) {
     return segment.ends_with(')') && plain(segment) == plain(module);
 }
 
+bool namesCall(std::string_view segment, std::string_view callee) {
+    for (const std::string_view primitive :
+         {"jit", "pjit", "checkpoint", "remat2", "composite", "while", "scan", "cond"}) {
+        if (segment == primitive) return true;
+    }
+    return segment.ends_with(')') || segment.ends_with("_call") || segment.starts_with(callee);
+}
+
+/// What a node keeps of an op's attributes. Those of Shardy name a mesh, which the graph does not have.
+Attributes attributesOf(const Operation& op) {
+    Attributes kept;
+    for (const auto& [name, value] : op.attributes) {
+        if (!name.starts_with("sdy.")) kept.set(name, value);
+    }
+    return kept;
+}
+
 /// Where an op or a call came from.
 struct Site {
     std::vector<std::string> scopes;
@@ -141,12 +158,15 @@ private:
     }
 
     /// `around` is the op whose region this is in, or else the call.
-    Site siteOf(LocationId location, std::size_t offset, const Activation& activation, const Site& around) const {
+    Site siteOf(LocationId location, std::size_t offset, const Activation& activation, const Site& around,
+                std::string_view callee = {}) const {
         const Whereabouts stated = locations_.resolve(location);
         const Site& call = activation.call;
         std::vector<std::string_view> path = segmentsOf(stated.name);
         Site site{.scopes = around.scopes, .primitive = std::string(path.back())};
-        path.pop_back();
+        // Where JAX makes a function of one primitive, such as argmax, the call's name is all scopes.
+        const bool allScopes = !callee.empty() && namesModule(path.front(), module_) && !namesCall(path.back(), callee);
+        if (!allScopes) path.pop_back();
         if (!path.empty()) {
             if (namesModule(path.front(), module_)) path.erase(path.begin());
             path.resize(std::min(path.size(), limits::kNesting));
@@ -323,7 +343,7 @@ private:
 
     void addOperation(BlockId block, const Operation& op, Activation& activation, const Site& around) {
         ++expandedOps_;
-        const Site site = siteOf(op.location, op.offset, activation, around);
+        const Site site = siteOf(op.location, op.offset, activation, around, stringOf(op, "callee"));
         // A composite means what its decomposition does.
         const bool calls = op.is("func", "call") || op.is("stablehlo", "composite");
         Node node{.domain = calls ? "func" : op.dialect,
@@ -336,8 +356,13 @@ private:
         node.name = uniqueName(path + activation.label + node.op);
         if (calls) {
             bindCall(node, op, activation, site);
+        } else if (op.is("sdy", "sharding_constraint") || op.is("sdy", "reshard")) {
+            // StableHLO's own way to mark a sharding, which changes no value.
+            node.domain = "stablehlo";
+            node.op = "custom_call";
+            node.attributes.set("call_target_name", "Sharding");
         } else {
-            node.attributes = op.attributes;
+            node.attributes = attributesOf(op);
             addRegions(node, op, activation, site);
         }
         for (std::size_t i = 0; i < op.resultTypes.size(); ++i) {
