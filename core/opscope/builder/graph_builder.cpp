@@ -7,7 +7,6 @@
 #include <opscope/trace/trace_file.h>
 
 namespace opscope {
-namespace {
 
 OpCall genericCall(std::string_view api, std::string_view name, std::vector<ValueId> operands, Attributes attributes) {
     OpCall call{api, name, std::move(operands), std::move(attributes)};
@@ -18,8 +17,6 @@ OpCall genericCall(std::string_view api, std::string_view name, std::vector<Valu
     if (call.domain == "ai.onnx") call.domain = {};
     return call;
 }
-
-}  // namespace
 
 NameScope::~NameScope() {
     recording_.setScope(outer_);

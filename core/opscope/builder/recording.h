@@ -29,6 +29,9 @@ struct OpCall {
     int since = 1;  ///< The first version of the domain in which the call means what it should.
 };
 
+/// `name` is an op of ONNX's, or "domain::Op". The call refers to its text.
+OpCall genericCall(std::string_view api, std::string_view name, std::vector<ValueId> operands, Attributes attributes);
+
 /// The state behind a GraphBuilder, whose header says what these functions do. Private to builder/.
 class Recording {
 public:
