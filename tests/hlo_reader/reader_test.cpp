@@ -176,6 +176,12 @@ TEST(HloReader, EachCallSiteHasItsOwnScopeAndLine) {
     EXPECT_EQ(source("negate"), "module.mlir:8 in main");
 }
 
+TEST(HloReader, AHoistedConstantLeadsToItsReader) {
+    const std::string hoisted = R"mlir(loc("jit(f)"("<module>"("modèle.py":99:1))))mlir";
+    const Graph graph = importStablehlo(replaced(kSample, "loc(unknown)", hoisted)).graph;
+    EXPECT_EQ(sourceOf(graph, findNode(graph, "constant")).line, 3U);
+}
+
 TEST(HloReader, EveryOutputHasItsOwnName) {
     const Graph graph = importStablehlo(expand("func.func @main(%x: $F) -> ($F, $F, $F) { %0 = stablehlo.abs %x : $F "
                                                "return %0, %x, %0 : $F, $F, $F }"))

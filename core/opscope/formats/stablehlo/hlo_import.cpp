@@ -386,7 +386,9 @@ private:
             elidedAt_.insert(op.offset);
             if (!elided_) elided_ = value.asTensor().whyUnavailable();
         }
-        finishNode(std::move(node), std::move(record), site.inSource);
+        // A constant that JAX moved to the top has only the module's name, and the line that lowered it.
+        const bool hoisted = op.name == "constant" && namesModule(site.primitive, module_);
+        finishNode(std::move(node), std::move(record), site.inSource && !hoisted);
     }
 
     void finishNode(Node node, DebugRecord record, bool inSource) {
