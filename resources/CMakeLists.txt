@@ -1,4 +1,4 @@
-foreach(example cnn attention)
+foreach(example cnn attention hlo)
   add_executable(opscope-example-${example} examples/record_${example}.cpp)
   target_link_libraries(opscope-example-${example} PRIVATE opscope::opscope)
   # The recording names its source from the checkout's root, whether the compiler is given an absolute path or, by

@@ -93,11 +93,15 @@ std::shared_ptr<const Graph> GraphBuilder::graph() const {
 }
 
 void GraphBuilder::save(const std::string& path) const {
+    saveRecorded(recording_->sealedCopy(), recording_->options(), path);
+}
+
+void saveRecorded(Graph graph, const BuilderOptions& options, const std::string& path) {
     // A relative source path starts where the compiler ran: most often at or above the program, else here.
-    const auto graph = std::make_shared<Graph>(recording_->sealedCopy());
-    graph->provenance.excerpts() = collectExcerpts(
-        graph->provenance, {.modelFolder = programFolder(), .roots = recording_->options().sourceRoots});
-    saveTrace({.graph = graph}, path, {.sources = {.modelFolder = std::filesystem::current_path().string()}});
+    graph.provenance.excerpts() =
+        collectExcerpts(graph.provenance, {.modelFolder = programFolder(), .roots = options.sourceRoots});
+    saveTrace({.graph = std::make_shared<const Graph>(std::move(graph))}, path,
+              {.sources = {.modelFolder = std::filesystem::current_path().string()}});
 }
 
 }  // namespace opscope

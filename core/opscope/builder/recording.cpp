@@ -28,7 +28,7 @@ void growAhead(std::vector<T>& table) {
 
 /// The call's arguments as its record shows them. A Constant's tensor is left to its node, to be saved once.
 Attributes argumentsOf(const OpCall& call) {
-    if (call.op == "Constant") return {};
+    if (call.op == "Constant" || call.op == "constant") return {};
     Attributes arguments = call.attributes;
     for (const auto& [name, tensor] : call.literals) {
         if (tensor) arguments.set(std::string(name), tensor.rank() == 0 ? Attribute(tensor) : tensor.toInts());
@@ -56,6 +56,7 @@ void detachUnownedBlocks(Graph& graph, const std::vector<Fact>& facts) {
             }
         };
         for (const NodeId node : graph.blocks[index].nodes) detach(graph[node].inputs);
+        detach(graph.blocks[index].outputs);
     }
 }
 
@@ -108,7 +109,7 @@ std::string Recording::variableName(const DebugContext& context, std::string_vie
     return name + claim(name);
 }
 
-ValueId Recording::addInput(const Type& type, const DebugContext& context) {
+ValueId Recording::addInput(const Type& type, const DebugContext& context, std::string_view api) {
     if (type.dims) {
         const auto negative = [](const Dim& dim) { return dim.isConstant() && dim.value() < 0; };
         if (std::any_of(type.dims->begin(), type.dims->end(), negative)) {
@@ -120,7 +121,7 @@ ValueId Recording::addInput(const Type& type, const DebugContext& context) {
         }
     }
     std::string name = variableName(context, "input");
-    const BuilderVarDebugInfo info(graph_.provenance, context, "GraphBuilder::input", name, type, scope_);
+    const BuilderVarDebugInfo info(graph_.provenance, context, api, name, type, scope_);
     const ValueId value = graph_.addInput(block_, std::move(name), type);
     graph_[value].debug = info.id();
     facts_.push_back(factOf(graph_[value]));
@@ -166,6 +167,21 @@ void Recording::addOutput(ValueId value, const DebugContext& context) {
     graph_[block_].outputs.push_back(value);
 }
 
+void Recording::addReturned(ValueId value, const DebugContext& context, std::string_view api) {
+    requireValue(value, context);
+    try {
+        requireVisible(value);
+    } catch (...) {
+        rethrowAt(toString(context.location()));
+    }
+    std::vector<ValueId>& outputs = graph_[block_].outputs;
+    const bool fresh = graph_[value].producer && std::find(outputs.begin(), outputs.end(), value) == outputs.end();
+    if (fresh && block_ == Graph::kMain) rename(value, variableName(context, {}));
+    const BuilderVarDebugInfo info(graph_.provenance, context, api, name(value), type(value), scope_);
+    noteRead(value);
+    outputs.push_back(value);
+}
+
 void Recording::declare(ValueId value, const Type& type, const DebugContext& context) {
     requireValue(value, context);
     Type& known = facts_[value.index()].type;
@@ -197,6 +213,32 @@ BlockId Recording::addSubgraph(FunctionRef<void()> body, const DebugContext& con
     return inner;
 }
 
+void Recording::requireVisible(ValueId value) const {
+    if (blocks_[graph_[value].block.index()].open) return;
+    fail(fmt::format("{} belongs to a subgraph that has ended", quote(name(value))),
+         "make it an output of the subgraph, and use the result of the op that owns it");
+}
+
+void Recording::inferResults(Node& node, const OpCall& call) {
+    std::vector<Type> written(call.results);
+    if (call.writtenTypes != nullptr) {
+        written = (*call.writtenTypes)();
+        node.attributes.set("result_types", Attribute::list({written.begin(), written.end()}));
+    }
+    for (const Type& type : written) node.outputs.push_back(graph_.addValue(block_, {}, type));
+    facts_.resize(graph_.values.size());
+    std::vector<Fact> results = inferNode(graph_, node, facts_);
+    results.resize(written.size());
+    for (std::size_t position = 0; position < results.size(); ++position) {
+        Fact& fact = results[position];
+        if (contradicts(fact.type, written[position])) {
+            fail(fmt::format("result {} is {}, not {}", position, toString(fact.type), toString(written[position])));
+        }
+        if (call.writtenTypes != nullptr) fact.type = written[position];
+        facts_[node.outputs[position].index()] = std::move(fact);
+    }
+}
+
 /// Adds the literals and results to the graph's values, and their facts; the caller removes them if this throws.
 Node Recording::checkedNode(OpCall& call, DebugId debug) {
     Node node{.domain = std::string(call.domain),
@@ -215,10 +257,7 @@ Node Recording::checkedNode(OpCall& call, DebugId debug) {
         const ValueId operand = node.inputs[position];
         if (!operand) continue;
         if (!has(operand)) fail(fmt::format("operand {} was not made by this builder", position));
-        if (!visible(operand)) {
-            fail(fmt::format("{} belongs to a subgraph that has ended", quote(name(operand))),
-                 "make it an output of the subgraph, and use the result of the op that owns it");
-        }
+        requireVisible(operand);
     }
     const std::vector<BlockId> subgraphs = subgraphsOf(node);
     for (const BlockId block : subgraphs) {
@@ -240,14 +279,7 @@ Node Recording::checkedNode(OpCall& call, DebugId debug) {
         facts_.push_back(factOf(graph_.values.back()));
     }
     while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
-    for (std::size_t position = 0; position < call.results; ++position) {
-        node.outputs.push_back(graph_.addValue(block_, {}));
-    }
-    facts_.resize(graph_.values.size());
-    std::vector<Fact> results = inferNode(graph_, node, facts_);
-    for (std::size_t position = 0; position < std::min(results.size(), call.results); ++position) {
-        facts_[node.outputs[position].index()] = std::move(results[position]);
-    }
+    inferResults(node, call);
     return node;
 }
 
@@ -315,7 +347,7 @@ ValueId Recording::add(OpCall call, const DebugContext& context) {
     }
     info.setOutputs(names);
 
-    const std::size_t firstResult = graph_.values.size() - call.results;
+    const std::size_t firstResult = graph_.values.size() - node.outputs.size();
     for (std::size_t index = firstNew; index < firstResult; ++index) {
         std::string& name = graph_.values[index].name;
         name = joinNames(node.name, name);

@@ -27,12 +27,15 @@ struct OpCall {
     std::size_t results = 1;
     std::string_view domain;
     int since = 1;  ///< The first version of the domain in which the call means what it should.
+
+    /// For StableHLO, where an op states its results' types. It is asked once the operands are known to be valid.
+    const FunctionRef<std::vector<Type>()>* writtenTypes = nullptr;
 };
 
 /// `name` is an op of ONNX's, or "domain::Op". The call refers to its text.
 OpCall genericCall(std::string_view api, std::string_view name, std::vector<ValueId> operands, Attributes attributes);
 
-/// The state behind a GraphBuilder, whose header says what these functions do. Private to builder/.
+/// The state behind a builder. GraphBuilder's header says what these functions do. Private to builder/.
 class Recording {
 public:
     explicit Recording(BuilderOptions options);
@@ -41,12 +44,17 @@ public:
     ValueId add(OpCall call, const DebugContext& context);
     std::vector<ValueId> addWithResults(OpCall call, const DebugContext& context);
 
-    ValueId addInput(const Type& type, const DebugContext& context);
+    ValueId addInput(const Type& type, const DebugContext& context, std::string_view api = "GraphBuilder::input");
     ValueId addWeight(LazyTensor tensor, const DebugContext& context);
     void addOutput(ValueId value, const DebugContext& context);
     void declare(ValueId value, const Type& type, const DebugContext& context);
     BlockId addSubgraph(FunctionRef<void()> body, const DebugContext& context);
 
+    /// Like addOutput(), but it never adds a node, so only a fresh result of the main block takes the context's name.
+    void addReturned(ValueId value, const DebugContext& context, std::string_view api);
+
+    const Graph& graph() const { return graph_; }  ///< Not sealed.
+    BlockId block() const { return block_; }
     ScopeId scope() const { return scope_; }
     void setScope(ScopeId scope);
 
@@ -67,9 +75,10 @@ private:
     };
 
     Node checkedNode(OpCall& call, DebugId debug);
+    void inferResults(Node& node, const OpCall& call);
+    void requireVisible(ValueId value) const;
     void link(const Node& node);
     void noteRead(ValueId value);
-    bool visible(ValueId value) const { return blocks_[graph_[value].block.index()].open; }
     int versionOf(std::string_view domain) const;
 
     /// The suffix, empty or "/1", "/2"..., that makes `name` unique. That name is then taken.
@@ -88,5 +97,8 @@ private:
     std::string scopePath_;
     std::vector<std::uint32_t> claims_;  // By a name's StringId: how often it was asked for.
 };
+
+/// Writes an .opscope file, with the source lines around each call.
+void saveRecorded(Graph graph, const BuilderOptions& options, const std::string& path);
 
 }  // namespace opscope
