@@ -26,11 +26,13 @@ ValueId scores(HloBuilder& b, ValueId x) {
     x = b.dotGeneral(x, weights, {.lhsContractingDimensions = {1}, .rhsContractingDimensions = {0}}, "logits");
 
     const ValueId from = b.constant({{S32, {2, 1}}, {3, 0}});
-    const GatherDimensionNumbers columns{.offsetDims = {0}, .collapsedSliceDims = {1}, .startIndexMap = {1}, .indexVectorDim = 1};
+    const GatherDimensionNumbers columns{
+        .offsetDims = {0}, .collapsedSliceDims = {1}, .startIndexMap = {1}, .indexVectorDim = 1};
     const ValueId picked = b.gather(x, from, columns, {2, 1}, "pick");
 
     const ValueId to = b.constant({{S32, {2, 1}}, {1, 1}});
-    const ScatterDimensionNumbers into{.updateWindowDims = {0}, .insertedWindowDims = {1}, .scatterDimsToOperandDims = {1}, .indexVectorDim = 1};
+    const ScatterDimensionNumbers into{
+        .updateWindowDims = {0}, .insertedWindowDims = {1}, .scatterDimsToOperandDims = {1}, .indexVectorDim = 1};
     return b.scatter(x, to, picked, into, [&](ValueId old, ValueId update) { return b.add(old, update); }, "merge");
 }
 

@@ -78,9 +78,11 @@ TEST_F(Hlo, WindowsAndProductsWorkOutTheirTypes) {
                            .window = {{2, 1}, {1, 2, 0, 0}, {1, 2}, {2, 1}},
                            .featureGroups = 2};
     EXPECT_EQ(shapeOf(b.convolution(floats({5, 4, 9, 8}), floats({6, 2, 3, 2}), nchw)), (Shape{6, 4, 14, 5}));
-    EXPECT_EQ(shapeOf(b.convolution(floats({4, 2, 5, 1}), floats({3, 3, 1, 2}), {.batchGroups = 2})), (Shape{2, 0, 3, 2}));
+    EXPECT_EQ(shapeOf(b.convolution(floats({4, 2, 5, 1}), floats({3, 3, 1, 2}), {.batchGroups = 2})),
+              (Shape{2, 0, 3, 2}));
     EXPECT_EQ(shapeOf(b.dotGeneral(floats({3, 2, 4}), floats({4, 5, 2}), {{1}, {2}, {2}, {0}})), (Shape{2, 3, 5}));
-    EXPECT_EQ(shapeOf(b.gather(floats({11, 8}), b.parameter({S32, {2, 5}}), {{1}, {0}, {}, {}, {0}, 2}, {1, 6})), (Shape{2, 6, 5}));
+    EXPECT_EQ(shapeOf(b.gather(floats({11, 8}), b.parameter({S32, {2, 5}}), {{1}, {0}, {}, {}, {0}, 2}, {1, 6})),
+              (Shape{2, 6, 5}));
 }
 
 TEST_F(Hlo, AGenericOpTakesItsDialectFromItsName) {

@@ -33,7 +33,21 @@ TEST(HloTypes, EveryElementTypeHasItsNumberNameAndSize) {
         const char* name;
         std::size_t bytes;
     };
-    for (const Row& row : std::vector<Row>{{PRED, 1, "bool", 1}, {S8, 2, "int8", 1}, {S16, 3, "int16", 2}, {S32, 4, "int32", 4}, {S64, 5, "int64", 8}, {U8, 6, "uint8", 1}, {U16, 7, "uint16", 2}, {U32, 8, "uint32", 4}, {U64, 9, "uint64", 8}, {F16, 10, "float16", 2}, {F32, 11, "float32", 4}, {F64, 12, "float64", 8}, {C64, 15, "complex64", 8}, {BF16, 16, "bfloat16", 2}, {C128, 18, "complex128", 16}}) {
+    for (const Row& row : std::vector<Row>{{PRED, 1, "bool", 1},
+                                           {S8, 2, "int8", 1},
+                                           {S16, 3, "int16", 2},
+                                           {S32, 4, "int32", 4},
+                                           {S64, 5, "int64", 8},
+                                           {U8, 6, "uint8", 1},
+                                           {U16, 7, "uint16", 2},
+                                           {U32, 8, "uint32", 4},
+                                           {U64, 9, "uint64", 8},
+                                           {F16, 10, "float16", 2},
+                                           {F32, 11, "float32", 4},
+                                           {F64, 12, "float64", 8},
+                                           {C64, 15, "complex64", 8},
+                                           {BF16, 16, "bfloat16", 2},
+                                           {C128, 18, "complex128", 16}}) {
         EXPECT_EQ(static_cast<int>(row.type), row.number);
         EXPECT_EQ(toString(toElementType(row.type)), row.name);
         EXPECT_EQ(toPrimitiveType(toElementType(row.type)), row.type);
@@ -42,7 +56,8 @@ TEST(HloTypes, EveryElementTypeHasItsNumberNameAndSize) {
 }
 
 TEST(HloTypes, WhatIsNoElementIsAnError) {
-    for (const auto& [type, number] : {std::pair{PRIMITIVE_TYPE_INVALID, 0}, {TUPLE, 13}, {OPAQUE_TYPE, 14}, {TOKEN, 17}}) {
+    for (const auto& [type, number] :
+         {std::pair{PRIMITIVE_TYPE_INVALID, 0}, {TUPLE, 13}, {OPAQUE_TYPE, 14}, {TOKEN, 17}}) {
         EXPECT_EQ(static_cast<int>(type), number);
         EXPECT_THROW(toElementType(type), Error);
         EXPECT_THROW(Type(type, {2}).graphType(), Error);

@@ -59,7 +59,8 @@ HloBuilder::~HloBuilder() = default;
 ValueId HloBuilder::parameter(const Type& type, const DebugContext& context) {
     requireMain(*recording_, "parameter", context);
     const std::size_t position = recording_->graph().main().inputs.size();
-    return recording_->addInput(checkedType(type, context), numbered(context, "arg", position), "HloBuilder::parameter");
+    return recording_->addInput(checkedType(type, context), numbered(context, "arg", position),
+                                "HloBuilder::parameter");
 }
 
 void HloBuilder::output(ValueId value, const DebugContext& context) {

@@ -114,7 +114,8 @@ public:
     ValueId reshape(ValueId x, const Shape& shape, const DebugContext& context = {});
 
     /// Axis i of `x` becomes axis `dimensions[i]` of the result.
-    ValueId broadcastInDim(ValueId x, const Shape& shape, const Ints& dimensions = {}, const DebugContext& context = {});
+    ValueId broadcastInDim(ValueId x, const Shape& shape, const Ints& dimensions = {},
+                           const DebugContext& context = {});
     ValueId transpose(ValueId x, const Ints& permutation, const DebugContext& context = {});
     ValueId reverse(ValueId x, const Ints& dimensions, const DebugContext& context = {});
     ValueId concatenate(const Values& parts, std::int64_t dimension, const DebugContext& context = {});

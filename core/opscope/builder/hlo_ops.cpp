@@ -411,7 +411,8 @@ ValueId HloBuilder::allReduce(ValueId x, const std::vector<Ints>& replicaGroups,
     }
     const Shape shape{std::ssize(replicaGroups), static_cast<std::int64_t>(width)};
     const BlockId block = combinerRegion(x, combine, context);
-    Attributes attributes{{"replica_groups", Tensor::fromInts(ElementType::Int64, shape, table)}, {"computation", block}};
+    Attributes attributes{{"replica_groups", Tensor::fromInts(ElementType::Int64, shape, table)},
+                          {"computation", block}};
     if (channel) attributes.set("channel_handle", *channel);
     const auto rule = [&](Types in) {
         std::sort(replicas.begin(), replicas.end());

@@ -207,7 +207,8 @@ Type broadcast(const Type& x, const Shape& shape, const Ints& dimensions) {
     requireAxes(dimensions, shape.size(), "dimensions");
     for (std::size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis].is(1) || !provablyDifferent(dims[axis], shape[dimensions[axis]])) continue;
-        fail(fmt::format("{} does not broadcast to {} along {}", toString(dims), toString(shape), toString(dimensions)));
+        fail(
+            fmt::format("{} does not broadcast to {} along {}", toString(dims), toString(shape), toString(dimensions)));
     }
     return fixedLike(x, shape);
 }
@@ -338,10 +339,10 @@ Type gather(const Type& x, const Type& indices, const GatherDimensionNumbers& nu
 }
 
 Type scatter(const Type& x, const Type& indices, const Type& updates, const ScatterDimensionNumbers& numbers) {
-    const Dims batch = indexBatch(x, indices,
-                                  {numbers.updateWindowDims, numbers.insertedWindowDims, numbers.inputBatchingDims,
-                                   numbers.scatterIndicesBatchingDims, numbers.scatterDimsToOperandDims,
-                                   numbers.indexVectorDim});
+    const Dims batch =
+        indexBatch(x, indices,
+                   {numbers.updateWindowDims, numbers.insertedWindowDims, numbers.inputBatchingDims,
+                    numbers.scatterIndicesBatchingDims, numbers.scatterDimsToOperandDims, numbers.indexVectorDim});
     const Dims& dims = dimsOf(updates);
     requireSameElement(x, updates);
     requireCount(dims.size(), batch.size() + numbers.updateWindowDims.size(), "the updates' axes");

@@ -15,10 +15,21 @@ namespace {
 using enum PrimitiveType;
 
 constexpr std::array<std::pair<PrimitiveType, ElementType>, 15> kElements{{
-    {PRED, ElementType::Bool}, {S8, ElementType::Int8}, {S16, ElementType::Int16}, {S32, ElementType::Int32},
-    {S64, ElementType::Int64}, {U8, ElementType::UInt8}, {U16, ElementType::UInt16}, {U32, ElementType::UInt32},
-    {U64, ElementType::UInt64}, {F16, ElementType::Float16}, {F32, ElementType::Float32}, {F64, ElementType::Float64},
-    {C64, ElementType::Complex64}, {BF16, ElementType::BFloat16}, {C128, ElementType::Complex128},
+    {PRED, ElementType::Bool},
+    {S8, ElementType::Int8},
+    {S16, ElementType::Int16},
+    {S32, ElementType::Int32},
+    {S64, ElementType::Int64},
+    {U8, ElementType::UInt8},
+    {U16, ElementType::UInt16},
+    {U32, ElementType::UInt32},
+    {U64, ElementType::UInt64},
+    {F16, ElementType::Float16},
+    {F32, ElementType::Float32},
+    {F64, ElementType::Float64},
+    {C64, ElementType::Complex64},
+    {BF16, ElementType::BFloat16},
+    {C128, ElementType::Complex128},
 }};
 
 template <class Work>
