@@ -39,6 +39,13 @@ protected:
         return evaluateGraph(*b.graph(), {}).back().tensor;
     }
 
+    /// The ops' own inference must agree with the types that the builder wrote.
+    void expectInferenceAgrees() const {
+        const opscope::GraphTypes types = inferTypes(*b.graph());
+        for (const Diagnostic& why : types.errors) ADD_FAILURE() << toString(why);
+        for (const Diagnostic& why : types.warnings) ADD_FAILURE() << toString(why);
+    }
+
     HloBuilder b;
     Adder sum{b};
     ValueId zero = b.scalar(F32, 0);
@@ -66,12 +73,16 @@ TEST_F(Hlo, ElementwiseAndShapeOpsWorkOutTheirTypes) {
     const ValueId x = floats({2, 3, 7});
     EXPECT_EQ(b.type(b.compare(Comparison::LT, x, x)), Type(PRED, {2, 3, 7}));
     EXPECT_EQ(b.type(b.convert(x, BF16)), Type(BF16, {2, 3, 7}));
-    EXPECT_EQ(b.type(b.abs(b.parameter(C128))), Type(F64));
     EXPECT_EQ(shapeOf(b.transpose(x, {2, 0, 1})), (Shape{7, 2, 3}));
     EXPECT_EQ(shapeOf(b.concatenate({x, floats({2, 5, 7})}, 1)), (Shape{2, 8, 7}));
     EXPECT_EQ(shapeOf(b.slice(x, {0, 1, 0}, {2, 1, 7}, {1, 1, 3})), (Shape{2, 0, 3}));
     EXPECT_EQ(shapeOf(b.pad(x, zero, {1, 0, -2}, {0, 2, 0}, {0, 2, 0})), (Shape{3, 9, 5}));
     EXPECT_EQ(shapeOf(b.tanh(floats({kDynamic, 2}))), (Shape{kDynamic, 2}));
+    expectInferenceAgrees();
+}
+
+TEST_F(Hlo, RecordsArithmeticOnComplexNumbers) {
+    EXPECT_EQ(b.type(b.abs(b.add(b.parameter(C128), b.scalar(C128, 1)))), Type(F64));
 }
 
 TEST_F(Hlo, WindowsAndProductsWorkOutTheirTypes) {
@@ -85,6 +96,7 @@ TEST_F(Hlo, WindowsAndProductsWorkOutTheirTypes) {
     EXPECT_EQ(shapeOf(b.dotGeneral(floats({3, 2, 4}), floats({4, 5, 2}), {{1}, {2}, {2}, {0}})), (Shape{2, 3, 5}));
     EXPECT_EQ(shapeOf(b.gather(floats({11, 8}), b.parameter({S32, {2, 5}}), {{1}, {0}, {}, {}, {0}, 2}, {1, 6})),
               (Shape{2, 6, 5}));
+    expectInferenceAgrees();
 }
 
 TEST_F(Hlo, AGenericOpTakesItsDialectFromItsName) {
@@ -137,6 +149,7 @@ TEST_F(Hlo, ABadCallNamesItsLineAndAddsNoOp) {
     check("the initial value must be float32[]", [&] { b.reduce(x, x, {0}, sum); });
     check("the region's result 0", [&] { b.reduce(x, zero, {0}, [&](ValueId, ValueId) { return x; }); });
     check("inside a region", [&] { b.region({}, [&](const Values&) { return Values{b.parameter(F32)}; }); });
+    check("int8", [&] { b.op("negate", {x}, {Type(S8)}); });
     check("has no member 0", [&] { b.getTupleElement(x, 0); });
     check("each replica", [&] { b.allReduce(x, {{0, 0}}, {}, sum); });
     check("names no format", [&] { b.save("program.onnx"); });

@@ -88,6 +88,9 @@ Values HloBuilder::record(std::string_view method, std::string_view op, const Va
         call.op = op.substr(dot + 1);
     }
     call.writtenTypes = &written;
+    // A typed method's rule is the whole check. Inference would also refuse valid ops that the reference cannot run,
+    // such as arithmetic on complex numbers.
+    call.infer = method == "op";
     return recording_->addWithResults(std::move(call), context);
 }
 

@@ -227,7 +227,7 @@ void Recording::inferResults(Node& node, const OpCall& call) {
     }
     for (const Type& type : written) node.outputs.push_back(graph_.addValue(block_, {}, type));
     facts_.resize(graph_.values.size());
-    std::vector<Fact> results = inferNode(graph_, node, facts_);
+    std::vector<Fact> results = call.infer ? inferNode(graph_, node, facts_) : std::vector<Fact>();
     results.resize(written.size());
     for (std::size_t position = 0; position < results.size(); ++position) {
         Fact& fact = results[position];

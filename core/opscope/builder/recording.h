@@ -30,6 +30,7 @@ struct OpCall {
 
     /// For StableHLO, where an op states its results' types. It is asked once the operands are known to be valid.
     const FunctionRef<std::vector<Type>()>* writtenTypes = nullptr;
+    bool infer = true;  ///< Whether the op's own inference checks the call too.
 };
 
 /// `name` is an op of ONNX's, or "domain::Op". The call refers to its text.
