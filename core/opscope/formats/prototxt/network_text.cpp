@@ -82,8 +82,9 @@ private:
 };
 
 struct Survey {
-    std::vector<std::size_t> skipped;  // The offsets of the names of fields with an unknown enum value.
-    std::vector<Entry> entries;        // Without their fields.
+    std::vector<std::size_t> skipped;     // The offsets of the names of fields with an unknown enum value.
+    std::vector<Entry> entries;           // Without their fields.
+    std::vector<std::size_t> separators;  // The parser rejects a comma or semicolon after a field that it skips.
     std::uint32_t inputLine = 0;
 };
 
@@ -189,6 +190,8 @@ private:
     void symbol(const Tokenizer::Token& token) {
         Level& level = levels_.back();
         const char mark = token.text[0];
+        if ((mark == ',' || mark == ';') && level.lists == 0 && !level.wantsValue)
+            survey_.separators.push_back(cursor_.seek(token.line, token.column));
         if (mark == ':') level.wantsValue = true;
         if (mark == '-') level.negative = true;
         if (mark == '[' || mark == '{' || mark == '<') {
@@ -298,6 +301,7 @@ Fields defaultParameters() {
 NetworkText parseNetworkText(std::string text, Warnings& warnings) {
     Survey survey = Surveyor(text, warnings).run();
     for (const std::size_t offset : survey.skipped) text[offset] = '_';
+    for (const std::size_t offset : survey.separators) text[offset] = ' ';
 
     pb::Network network;
     FirstError error;
