@@ -28,7 +28,7 @@ void declareSizes(Arguments& arguments, InputOptions& inputs) {
 }  // namespace
 
 void ModelFlags::declare(Arguments& arguments, bool required) {
-    const char* help = "An .onnx model or an .opscope trace";
+    const char* help = "An .onnx, .mlir or .prototxt model, or an .opscope trace";
     if (required) {
         arguments.required("MODEL", path, help);
     } else {

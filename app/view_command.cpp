@@ -24,7 +24,7 @@ public:
     }
 
     void declare(Arguments& arguments) override {
-        arguments.text("MODEL", "FILE", model_, "An .onnx model or an .opscope trace");
+        arguments.text("MODEL", "FILE", model_, "An .onnx, .mlir or .prototxt model, or an .opscope trace");
         arguments.text("OTHER", "FILE", other_, "A second one, to see how the two differ");
         arguments.text("--page", "PAGE", page_, "The page to start on (default: graph, or diff for two models)");
         arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");

@@ -224,7 +224,8 @@ void DiffPage::addActions() {
 void DiffPage::askForOther() {
     const auto& document = workspace_.document();
     chooseFile(this,
-               {tr("Choose the model to diff against"), tr("Models and traces (*.onnx *.opscope);;All files (*)"),
+               {tr("Choose the model to diff against"),
+                tr("Models and traces (*.onnx *.mlir *.prototxt *.opscope);;All files (*)"),
                 document ? folderOf(document->model.path) : std::string()},
                [this](const std::string& path) { compareWith(path); });
 }

@@ -270,10 +270,11 @@ void MainWindow::fillViewMenu() {
 
 void MainWindow::browse() {
     const std::vector<std::string> recent = preferences_.recentFiles();
-    chooseFile(this,
-               {tr("Open a model or trace"), tr("Models and traces (*.onnx *.opscope);;All files (*)"),
-                recent.empty() ? std::string() : folderOf(recent.front())},
-               [this](const std::string& path) { workspace_.open(path); });
+    chooseFile(
+        this,
+        {tr("Open a model or trace"), tr("Models and traces (*.onnx *.mlir *.prototxt *.opscope);;All files (*)"),
+         recent.empty() ? std::string() : folderOf(recent.front())},
+        [this](const std::string& path) { workspace_.open(path); });
 }
 
 void MainWindow::showDocument() {

@@ -44,8 +44,9 @@ void openByContent(Model& model, Progress* progress) {
     const bool startsWithVersion = start.front() == '\x08';
     const std::string_view kind = startsWithVersion ? "" : describeForeignFile(start);
     if (!kind.empty() || !looksLikeOnnx(start)) {
-        fail(fmt::format("the file is {}{}not an ONNX model or an Opscope trace", kind, kind.empty() ? "" : ", "),
-             "give an .onnx, .mlir or .opscope file; from PyTorch, torch.onnx.export writes one");
+        fail(fmt::format("the file is {}{}not an ONNX model, StableHLO text, a prototxt network or an Opscope trace",
+                         kind, kind.empty() ? "" : ", "),
+             "give an .onnx, .mlir, .prototxt or .opscope file; from PyTorch, torch.onnx.export writes one");
     }
     adopt(model, importOnnx(file, progress));
 }
