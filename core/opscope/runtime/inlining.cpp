@@ -46,7 +46,7 @@ struct Shares {
 
 bool hasParts(const Graph& graph, const Node& node) {
     const OpDef* op = OpRegistry::global().find(node);
-    return graph.calledFunction(node) != nullptr || (op != nullptr && op->kernel == nullptr && op->expand != nullptr);
+    return graph.calledFunction(node) != nullptr || (op != nullptr && op->expand != nullptr);
 }
 
 bool isRandom(const Node& node) {
@@ -252,6 +252,12 @@ private:
         for (const NamedAttribute& attribute : written.attributes) {
             if (attribute.value.kind() == AttributeKind::Block)
                 node.attributes.set(attribute.name, copyBlock(copy, attribute.value.asBlock()));
+            if (attribute.value.kind() != AttributeKind::List) continue;
+            std::vector<Attribute> items = attribute.value.asList();
+            for (Attribute& item : items) {
+                if (item.kind() == AttributeKind::Block) item = copyBlock(copy, item.asBlock());
+            }
+            node.attributes.set(attribute.name, Attribute::list(std::move(items)));
         }
         const InlinedGraph::Source source{copy.call ? original : copy.source.node, copy.source.instance};
         const NodeId id = addNode(copy, std::move(node), source, copy.call.has_value());
