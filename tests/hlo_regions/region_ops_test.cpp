@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opscope/eval/expansion.h>
 #include <opscope/eval/interpreter.h>
 #include <opscope/formats/stablehlo/hlo_import.h>
 
@@ -134,6 +135,30 @@ TEST(HloReduce, DoubtsAnArgmaxOnlyWhereKeysAreClose) {
     };
     EXPECT_FALSE(indexBound(0.25));
     EXPECT_EQ(indexBound(0.75).get(0), 2);
+}
+
+TEST(HloReduce, ExpandsForBackendsOnlyFromItsIdentity) {
+    const auto expanded = [](const std::string& op, double initial) {
+        const Graph graph = importStablehlo(
+                                "func.func @main(%x: tensor<2x4xf32>, %z: tensor<f32>) -> tensor<2xf32> {\n"
+                                "%r = stablehlo.reduce(%x init: %z) applies stablehlo." +
+                                op +
+                                " across dimensions = [1] : "
+                                "(tensor<2x4xf32>, tensor<f32>) -> tensor<2xf32>\nreturn %r : tensor<2xf32> }")
+                                .graph;
+        const Tensor x = iota({2, 4});
+        const Fact operand{typeOf(x)};
+        const Fact start{typeOf(kZero), f32({}, {initial})};
+        const auto expansion = expandNode(graph, graph[graph.main().nodes[0]], std::vector{&operand, &start});
+        if (!expansion) return Tensor();
+        const std::vector<ValueId>& inputs = expansion->graph.main().inputs;
+        return evaluateGraph(expansion->graph, {{inputs[0], x}, {inputs[1], f32({}, {initial})}})[0].tensor;
+    };
+    EXPECT_TRUE(same(expanded("add", 0), f32({2}, {6, 22})));
+    EXPECT_TRUE(same(expanded("maximum", -INFINITY), f32({2}, {3, 7})));
+    EXPECT_FALSE(expanded("add", 1));
+    EXPECT_FALSE(expanded("maximum", 0));
+    EXPECT_FALSE(expanded("multiply", 1));
 }
 
 TEST(HloReduceWindow, DilatesPadsAndAccumulates) {

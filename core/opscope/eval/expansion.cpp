@@ -7,15 +7,16 @@
 #include <opscope/eval/op_call.h>
 #include <opscope/ops/expander.h>
 #include <opscope/ops/registry.h>
+#include <opscope/ops/stablehlo/region_host.h>
 
 namespace opscope {
 namespace {
 
 /// Writes what an op emits into a graph of its own, inferring as it goes.
-class Recorder final : public Expander {
+class Recorder final : public Expander, public RegionSource {
 public:
     Recorder(const Graph& outer, const Node& node, const OpDef& op, std::span<const Fact* const> operands)
-        : Expander(node, op), outputs_(node.outputs.size()) {
+        : Expander(node, op), outer_(outer), outputs_(node.outputs.size()) {
         for (std::size_t position = 0; position < operands.size(); ++position) {
             inputs_.emplace_back();
             if (operands[position] == nullptr) continue;
@@ -36,6 +37,8 @@ public:
         }
         parent_ = provenance.add(std::move(parent));
     }
+
+    const Graph& graph() const override { return outer_; }
 
     ValueId input(std::size_t position) const override {
         return position < inputs_.size() ? inputs_[position] : ValueId();
@@ -96,6 +99,7 @@ public:
     }
 
 private:
+    const Graph& outer_;
     Graph graph_;
     std::deque<Fact> facts_;
     std::vector<ValueId> inputs_;

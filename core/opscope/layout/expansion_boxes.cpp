@@ -35,7 +35,9 @@ bool canExpand(const Graph& graph, const GraphTypes& types, NodeId node) {
             return !value || (types[value].element != ElementType::Undefined && types[value].fixedShape());
         });
     };
-    if (types.errors.empty() && allFixed(graph[node].inputs) && allFixed(graph[node].outputs)) return true;
+    // An op that also has a kernel expands only in some of its forms.
+    if (op->kernel == nullptr && types.errors.empty() && allFixed(graph[node].inputs) && allFixed(graph[node].outputs))
+        return true;
     return tryToExpand(graph, types, graph[node]).has_value();
 }
 

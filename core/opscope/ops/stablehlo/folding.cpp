@@ -120,7 +120,7 @@ public:
             folding_.terms[k].tensor = folding_.terms[k].tensor.converted(type);
             folding_.starts[k].tensor = folding_.starts[k].tensor.converted(type);
         }
-        if (types_.size() == 1) combiner_ = region_.combiner(types_[0]);
+        if (types_.size() == 1) combiner_ = combinerOf(region_.graph(), region_.block(), types_[0]);
         std::vector<ElementType> arguments = types_;
         arguments.insert(arguments.end(), types_.begin(), types_.end());
         if (combiner_ == Combiner::Other) choice_ = Choice::compile(region_, arguments, types_);

@@ -6,6 +6,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
+#include <opscope/ops/expander.h>
 #include <opscope/ops/stablehlo/folding.h>
 #include <opscope/ops/stablehlo/region_ops.h>
 
@@ -182,6 +183,34 @@ Folding planReduce(const Site& site) {
             .walk = windows};
 }
 
+/// For backends alone, since the reference prefers the kernel. Only a plain float32 sum or maximum has an expansion.
+/// A sum is written as a mean times the count, because the backends reduce by pooling.
+void expandReduce(Expander& expander) {
+    const Fact& start = expander.fact(expander.input(1));
+    const std::optional<Shape> shape = expander.fact(expander.input(0)).type.fixedShape();
+    const Ints axes = expander.intsAttributeOr("dimensions", {});
+    constexpr ElementType kSingle = ElementType::Float32;
+    if (expander.inputCount() != 2 || expander.elementType(expander.input(0)) != kSingle ||
+        writtenElement(expander, 0, kSingle) != kSingle || !shape || elementCount(*shape) == 0 || axes.empty() ||
+        !start.constant || start.constant.whyUnavailable() || !start.constant.shape().empty()) {
+        throw RankUnknown();
+    }
+    const Combiner combiner =
+        combinerOf(dynamic_cast<RegionSource&>(expander).graph(), expander.attribute("body").asBlock(), kSingle);
+    const double initial = start.constant.load().get(0);
+    const bool sums = combiner == Combiner::Sum && initial == 0;
+    if (!sums && !(combiner == Combiner::Maximum && std::isinf(initial) && initial < 0)) throw RankUnknown();
+    const std::size_t count = elementCount(*shape) / elementCount(reducedShape(expander, *shape));
+    ValueId result =
+        expander.emit(sums ? "ReduceMean" : "ReduceMax", {expander.input(0), expander.ints(axes)}, {{"keepdims", 0}});
+    if (sums) result = expander.emit("Mul", {result, expander.scalar(kSingle, static_cast<double>(count))});
+    expander.setOutput(0, result);
+}
+
+double reduceFlops(const CostContext& context) {
+    return static_cast<double>(elementCount(context.inputShape(0)));
+}
+
 double windowFlops(const CostContext& context) {
     auto flops = static_cast<double>(elementCount(context.outputShape(0)));
     for (const std::int64_t size : context.intsAttributeOr("window_dimensions", {})) flops *= static_cast<double>(size);
@@ -239,8 +268,11 @@ void registerReductions(OpRegistry& ops) {
                  .outputs = kOneOrMore,
                  .infer = inferReduce,
                  .kernel = [](KernelContext& context) { runFolding(context, planReduce); },
-                 .bound = [](BoundContext& context) { boundFolding(context, planReduce); }};
+                 .bound = [](BoundContext& context) { boundFolding(context, planReduce); },
+                 .flops = reduceFlops};
+    reduce.expand = expandReduce;
     addOp(ops, reduce);
+    reduce.expand = nullptr;
     reduce.name = "reduce_window";
     reduce.category = OpCategory::Pooling;
     reduce.flops = windowFlops;

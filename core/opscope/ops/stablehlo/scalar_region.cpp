@@ -92,13 +92,13 @@ void storeElement(Datum& whole, std::size_t position, const Datum& scalar) {
 ScalarRegion::ScalarRegion(const Site& site, std::string_view name)
     : host_(&site.host), block_(site.context.attribute(name).asBlock()) {}
 
-Combiner ScalarRegion::combiner(ElementType type) const {
-    const Block& body = graph()[block_];
+Combiner combinerOf(const Graph& graph, BlockId region, ElementType type) {
+    const Block& body = graph[region];
     if (body.inputs.size() != 2 || body.outputs.size() != 1 || isComplex(type)) return Combiner::Other;
     if (body.outputs[0] == body.inputs[0]) return Combiner::First;
     if (body.outputs[0] == body.inputs[1]) return Combiner::Second;
     if (body.nodes.size() != 1) return Combiner::Other;
-    const Node& node = graph()[body.nodes[0]];
+    const Node& node = graph[body.nodes[0]];
     if (node.domain != "stablehlo" || node.outputs != body.outputs ||
         (node.inputs != body.inputs && node.inputs != std::vector{body.inputs[1], body.inputs[0]})) {
         return Combiner::Other;

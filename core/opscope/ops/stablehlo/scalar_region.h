@@ -43,13 +43,14 @@ inline double boundAt(const Datum& datum, std::size_t position) {
 /// What a region of two arguments does, if it is one of these. Of bools, sums and products are Or and And.
 enum class Combiner : std::uint8_t { Other, Sum, Product, Maximum, Minimum, And, Or, First, Second };
 
+Combiner combinerOf(const Graph& graph, BlockId region, ElementType type);
+
 class ScalarRegion {
 public:
     ScalarRegion(const Site& site, std::string_view name);
 
     const Graph& graph() const { return host_->graph(); }
     BlockId block() const { return block_; }
-    Combiner combiner(ElementType type) const;
 
     /// Runs it on the interpreter. Throws unless it returns scalars of these types.
     std::vector<Datum> call(std::vector<Datum> arguments, std::span<const ElementType> results) const;
