@@ -38,6 +38,11 @@ bool isWhollyUnknown(const Datum& datum) {
     return datum.bound && std::all_of(widths.begin(), widths.end(), [](double width) { return std::isinf(width); });
 }
 
+/// These round a float16 or bfloat16 result as they store it, so the next kernel reads exactly what was observed.
+bool readsWhatItShows(const Trace& trace) {
+    return trace.run && (trace.run->backend == "onednn" || trace.run->backend == "xsmm");
+}
+
 class TraceJudge final : NodeObserver {
 public:
     TraceJudge(const Trace& trace, const JudgeOptions& options)
@@ -45,6 +50,7 @@ public:
           tolerances_(options.tolerances),
           options_{
               .precision = options.precision, .seed = trace.run ? trace.run->seed : 0, .progress = options.progress},
+          readsWhatItShows_(readsWhatItShows(trace)),
           observed_(trace),
           trials_(graph_, observed_, options_),
           local_(graph_.values.size()),
@@ -167,6 +173,8 @@ private:
         if (faulty && misfit) {
             observed_.forget(observed);
             history.excuse = "a value before it has the wrong type or shape";
+        } else if (readsWhatItShows_ && !isFloat(observed.storedAs)) {
+            local = actual;
         } else {
             local = asConsumed(actual, observed.storedAs, local);
         }
@@ -204,6 +212,7 @@ private:
     const Graph& graph_;
     const std::vector<Tolerance>& tolerances_;
     InterpreterOptions options_;
+    bool readsWhatItShows_;
     Observations observed_;
     RoundingTrials trials_;
     std::vector<Datum> local_;
