@@ -66,8 +66,13 @@ ValueId normalise(Expander& e, ValueId x, ValueId gamma, ValueId beta, std::size
     const double epsilon = e.floatAttribute("eps");
     if (!(epsilon >= 0)) fail(fmt::format("eps is {}", epsilon), "use a small positive number");
     if (!e.hasInput(statistics) && !e.hasInput(statistics + 1)) {
-        return e.emit("BatchNormalization", {x, gamma, beta, perChannel(e, x, 0), perChannel(e, x, 1)},
-                      {{"epsilon", isGxm(e) ? kGxmEpsilon : epsilon}, {"training_mode", 1}});
+        // Only the result is narrow. Narrow steps would cancel where a channel's mean is large, and widen the bound.
+        const ValueId wide = steps::widened(e, x);
+        const ValueId y = e.emit(
+            "BatchNormalization",
+            {wide, steps::widened(e, gamma), steps::widened(e, beta), perChannel(e, wide, 0), perChannel(e, wide, 1)},
+            {{"epsilon", isGxm(e) ? kGxmEpsilon : epsilon}, {"training_mode", 1}});
+        return steps::castTo(e, y, e.elementType(x));
     }
     return e.emit("BatchNormalization",
                   {x, gamma, beta, neededOperand(e, statistics, "the mean that goes with its variance"),
