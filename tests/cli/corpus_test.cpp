@@ -17,9 +17,13 @@ namespace {
 
 using Check = FunctionRef<::testing::AssertionResult(const Tensor& actual, const Tensor& expected)>;
 
+std::string modelIn(const std::string& folder) {
+    return folder + (std::filesystem::exists(folder + "/model.mlir") ? "/model.mlir" : "/model.onnx");
+}
+
 void expectOutputs(const std::string& folder, const std::string& backend, const std::string& suffix, Check check) {
     const TemporaryFolder scratch;
-    const Finished run = runOpscope({"run", folder + "/model.onnx", "--backend", backend, "--inputs",
+    const Finished run = runOpscope({"run", modelIn(folder), "--backend", backend, "--inputs",
                                      folder + "/inputs" + suffix, "--save-outputs", scratch.file("y.npz")});
     ASSERT_EQ(run.status, 0) << run.err;
     const std::vector<NamedTensor> actual = readTensorFile(scratch.file("y.npz"));
@@ -49,13 +53,14 @@ TEST_P(FloatModel, MatchesOnBothBackends) {
 }
 
 TEST_P(StraightModel, ComparesCleanlyWithItsProductsOnOneDnn) {
-    const nlohmann::json report = jsonOf({"compare", folder + "/model.onnx", "--inputs", folder + "/inputs.npz"});
+    const nlohmann::json report = jsonOf({"compare", modelIn(folder), "--inputs", folder + "/inputs.npz"});
     EXPECT_EQ(report["unchecked_values"], 0);
-    for (const char* op : {"Conv", "Gemm", "MatMul"}) EXPECT_FALSE(report["fallback_op_counts"].contains(op)) << op;
+    for (const char* op : {"Conv", "Gemm", "MatMul", "stablehlo::convolution", "stablehlo::dot_general"})
+        EXPECT_FALSE(report["fallback_op_counts"].contains(op)) << op;
 }
 
 TEST_P(CorpusModel, RunsWithNoFlags) {
-    const Finished run = runOpscope({"run", folder + "/model.onnx"});
+    const Finished run = runOpscope({"run", modelIn(folder)});
     EXPECT_EQ(run.status, 0) << run.err;
 }
 
@@ -77,14 +82,16 @@ const Strings kStraight{"resnet18-dynamo",
                         "llama",
                         "vit",
                         "lstm-tagger",
-                        "cnn-fp16"};
+                        "cnn-fp16",
+                        "jax-cnn",
+                        "jax-transformer"};
 
 Strings plus(Strings names, const Strings& more) {
     names.insert(names.end(), more.begin(), more.end());
     return names;
 }
 
-const Strings kFloat = plus(kStraight, {"control-flow"});
+const Strings kFloat = plus(kStraight, {"control-flow", "jax-indexing"});
 
 INSTANTIATE_TEST_SUITE_P(Corpus, StraightModel, ::testing::ValuesIn(kStraight), testName);
 INSTANTIATE_TEST_SUITE_P(Corpus, FloatModel, ::testing::ValuesIn(kFloat), testName);
