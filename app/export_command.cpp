@@ -8,6 +8,7 @@
 #include <opscope/analysis/profile/profile.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_export.h>
+#include <opscope/formats/stablehlo/hlo_export.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
 #include <opscope/load/sized_types.h>
@@ -50,10 +51,10 @@ public:
 
     void declare(Arguments& arguments) override {
         model_.declare(arguments);
-        arguments.required(
-            "-o,--output", output_,
-            "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .opscope, or .npz for a run's values "
-            "(with no run, the weights)");
+        arguments.required("-o,--output", output_,
+                           "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .mlir, .opscope, or .npz "
+                           "for a run's values "
+                           "(with no run, the weights)");
         arguments.text("--scope", "PATH", scope_, "Draw only this scope, such as layer1/0 or layer1.0");
         arguments.text("--around", "NODE", around_, "Draw only the neighbourhood of a node, by name or as '#12'");
         arguments.text("--depth", "N", depth_,
@@ -77,7 +78,8 @@ private:
         Model model = model_.open(progress);
         checkOutputPath(output_, model);
         if (!hide_.any()) return model;
-        const WeightStandIn standIn = output_.ends_with(".onnx") ? WeightStandIn::Synthetic : WeightStandIn::Nothing;
+        const bool isModel = output_.ends_with(".onnx") || output_.ends_with(".mlir");
+        const WeightStandIn standIn = isModel ? WeightStandIn::Synthetic : WeightStandIn::Nothing;
         const auto trace = std::make_shared<const Trace>(
             redactTrace(model.trace ? *model.trace : Trace{model.graph}, hide_, standIn, model.sources));
         const bool hasRun = trace->run && standIn == WeightStandIn::Nothing;
@@ -118,6 +120,8 @@ private:
             writeEvents(model, progress);
         } else if (output_.ends_with(".onnx")) {
             writeOnnx(model, progress);
+        } else if (output_.ends_with(".mlir")) {
+            writeMlir(model);
         } else if (output_.ends_with(".npz")) {
             const bool weights = !model.trace || !model.trace->run;
             if (weights ? hide_.weights : hide_.values) {
@@ -131,7 +135,7 @@ private:
                                   printable(output_)));
         } else {
             fail(fmt::format("cannot tell what to write from the name {}", quote(output_)),
-                 "end it in .svg, .png, .pdf, .dot, .json, .onnx, .opscope or .npz");
+                 "end it in .svg, .png, .pdf, .dot, .json, .onnx, .mlir, .opscope or .npz");
         }
         return kFine;
     }
@@ -222,11 +226,32 @@ private:
                 "Its times are not measured: each step takes one slot. `opscope run --trace F.json` measures them.");
     }
 
-    void writeOnnx(const Model& model, Progress& progress) const {
-        if (weights_.storage() != WeightStorage::Full) {
-            fail("an ONNX model cannot hold hashes in place of its weights",
-                 "leave out --weights, or write an .opscope file");
+    void requireFullWeights(std::string_view holder) const {
+        if (weights_.storage() == WeightStorage::Full) return;
+        fail(fmt::format("{} cannot hold hashes in place of its weights", holder),
+             "leave out --weights, or write an .opscope file");
+    }
+
+    void writeMlir(const Model& model) const {
+        requireFullWeights("a StableHLO module");
+        saveStablehlo(*model.graph, output_);
+        for (const Node& node : model.graph->nodes) {
+            const Attribute* value = node.attributes.find("value");
+            if (value == nullptr || value->kind() != AttributeKind::Tensor) continue;
+            if (const std::optional<Diagnostic> why = value->asTensor().whyUnavailable()) {
+                printWarnings({{.cause = "some constants are elided, since " + why->cause, .remedy = why->remedy}});
+                break;
+            }
         }
+        printLine(fmt::format("Wrote {}.", printable(output_)));
+    }
+
+    void writeOnnx(const Model& model, Progress& progress) const {
+        if (model.graph->info.format == "stablehlo") {
+            fail("this is a StableHLO graph, and Opscope does not translate its ops into ONNX's",
+                 "write an .mlir or .opscope file");
+        }
+        requireFullWeights("an ONNX model");
         const auto checkPath = [&](const std::string& path) { checkOutputPath(path, model); };
         const SavedOnnx saved = saveOnnx(*model.graph, output_, {.checkPath = checkPath, .progress = &progress});
         printWarnings(saved.warnings);
