@@ -1,5 +1,5 @@
 // Records a small StableHLO program. Each builder call remembers its line,
-// which becomes the op's location in the saved file.
+// which becomes the op's location in the saved text.
 #include <cstdio>
 
 #include <opscope/builder/hlo_builder.h>
@@ -40,7 +40,7 @@ ValueId scores(HloBuilder& b, ValueId x) {
 
 int main(int argc, char** argv) {
     if (argc != 2) {
-        std::fputs("usage: opscope-example-hlo OUT.opscope\n", stderr);
+        std::fputs("usage: opscope-example-hlo OUT.mlir\n", stderr);
         return 2;
     }
     try {

@@ -1,10 +1,13 @@
 #include <cstdlib>
 
+#include <opscope/analysis/diff/diff.h>
 #include <opscope/base/file.h>
 #include <opscope/base/text.h>
 #include <opscope/builder/hlo_builder.h>
 #include <opscope/eval/inference.h>
 #include <opscope/eval/interpreter.h>
+#include <opscope/formats/stablehlo/hlo_export.h>
+#include <opscope/formats/stablehlo/hlo_import.h>
 #include <opscope/ir/describe.h>
 #include <opscope/trace/trace_file.h>
 
@@ -153,6 +156,31 @@ TEST_F(Hlo, ABadCallNamesItsLineAndAddsNoOp) {
     EXPECT_EQ(b.graph()->main().nodes.size(), 1);
 }
 
+TEST_F(Hlo, ItWritesSignlessTypesAndTheChannel) {
+    b.output(b.select(b.parameter(PRED), b.parameter({S32, {2}}), b.parameter({S32, {2}})));
+    b.output(b.parameter(U8));
+    b.output(b.allReduce(zero, {{0}}, ChannelHandle{5}, sum));
+    const std::string text = stablehloText(*b.graph());
+    for (const char* part : {"tensor<i1>", "tensor<2xi32>", "tensor<ui8>", "channel_handle<handle = 5, type = 1>"}) {
+        EXPECT_TRUE(contains(text, part));
+    }
+}
+
+TEST_F(Hlo, ReadingItsTextGivesTheSameGraph) {
+    const ValueId image = b.convolution(floats({1, 4, 4, 1}), counting({2, 2, 1, 3}), {.reversal = {true, false}});
+    const ValueId pooled = b.reduceWindow(image, zero, {1, 2, 2, 1}, {.padding = {0, 0, 1, 0, 0, 1, 0, 0}}, sum);
+    const auto pairwise = [&](const Values& v) { return Values{b.add(v[0], v[2]), b.maximum(v[1], v[3])}; };
+    const Values totals = b.reduce({pooled, pooled}, {zero, zero}, {0, 1, 2, 3}, pairwise);
+    const auto less = [&](const Values& v) { return Values{b.compare(Comparison::LT, v[0], v[1])}; };
+    b.output(b.op("sort", {image}, {b.type(image)}, {{"dimension", 1}, {"comparator", b.region({F32, F32}, less)}})[0]);
+    b.output(b.allReduce(b.getTupleElement(b.tuple({totals[1], b.afterAll()}), 0), {{0}}, ChannelHandle{2}, sum));
+    const Graph graph = *b.graph();
+    const GraphDiff diff = diffGraphs(graph, importStablehlo(stablehloText(graph)).graph);
+    EXPECT_TRUE(diff.same());
+    for (const ChangedNode& node : diff.changed)
+        ADD_FAILURE() << graph[node.a].op << ": " << node.changes.at(0).subject;
+}
+
 TEST_F(Hlo, ASavedRecordingKeepsItsRegions) {
     b.output(b.reduce(counting({4}), zero, {0}, sum));
     const TemporaryFolder folder;
@@ -196,10 +224,11 @@ TEST_F(Hlo, RunsTuplesTokensAndACollective) {
 
 TEST(HloExample, WritesAProgramThatRunsAndLeadsToItsSource) {
     const TemporaryFolder folder;
-    for (const char* name : {"net.opscope"}) {
+    for (const char* name : {"net.mlir", "net.opscope"}) {
         const std::string program = shellWord(test::buildPath("bin/opscope-example-hlo"));
         ASSERT_EQ(std::system((program + " " + shellWord(folder.file(name))).c_str()), 0);
     }
+    EXPECT_TRUE(contains(readFile(folder.file("net.mlir")), "\"resources/examples/record_hlo.cpp\":"));
     const Graph graph = *readTrace(folder.file("net.opscope")).graph;
     EXPECT_TRUE(inferTypes(graph).errors.empty());
     EXPECT_EQ(sourceOf(graph, findNode(graph, "features/conv")).function, "features");

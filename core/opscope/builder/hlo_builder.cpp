@@ -6,6 +6,7 @@
 #include <opscope/builder/hlo_builder.h>
 #include <opscope/builder/hlo_rules.h>
 #include <opscope/builder/recording.h>
+#include <opscope/formats/stablehlo/hlo_export.h>
 
 namespace opscope::hlo {
 namespace {
@@ -168,12 +169,14 @@ std::shared_ptr<const Graph> HloBuilder::graph() const {
 }
 
 void HloBuilder::save(const std::string& path, const DebugContext& context) const {
-    if (path.ends_with(".opscope")) {
+    if (path.ends_with(".mlir")) {
+        saveStablehlo(programOf(*recording_), path);
+    } else if (path.ends_with(".opscope")) {
         saveRecorded(programOf(*recording_), recording_->options(), path);
     } else {
         throw Error({.cause = fmt::format("{} names no format that a StableHLO program is saved in", quote(path)),
                      .place = toString(context.location()),
-                     .remedy = "end the name in .opscope"});
+                     .remedy = "end the name in .mlir or .opscope"});
     }
 }
 

@@ -165,7 +165,7 @@ public:
     /// A sealed copy of what is recorded so far, in which every ValueId still holds. Recording may go on.
     std::shared_ptr<const Graph> graph() const;
 
-    /// Writes that graph as an .opscope file, with the source lines around each call.
+    /// Writes that graph as StableHLO text to a .mlir file, or with the source lines around each call to an .opscope.
     void save(const std::string& path, const DebugContext& context = {}) const;
 
 private:
