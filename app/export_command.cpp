@@ -53,8 +53,7 @@ public:
         model_.declare(arguments);
         arguments.required("-o,--output", output_,
                            "A picture (.svg, .png, .pdf, .dot), .json for Perfetto, .onnx, .mlir, .opscope, or .npz "
-                           "for a run's values "
-                           "(with no run, the weights)");
+                           "for a run's values (with no run, the weights)");
         arguments.text("--scope", "PATH", scope_, "Draw only this scope, such as layer1/0 or layer1.0");
         arguments.text("--around", "NODE", around_, "Draw only the neighbourhood of a node, by name or as '#12'");
         arguments.text("--depth", "N", depth_,

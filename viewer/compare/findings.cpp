@@ -9,6 +9,7 @@
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/compare/judge.h>
 #include <opscope/base/text.h>
+#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
@@ -41,7 +42,7 @@ std::string instanceText(const Graph& graph, const Instance& instance) {
     for (const InstanceStep& step : instance) {
         if (graph.calledFunction(graph[step.node]) != nullptr) {
             text += ", in " + printable(labelOf(graph, step.node));
-        } else if (graph[step.node].op != "If") {
+        } else if (iterates(graph, graph[step.node])) {
             text += fmt::format(", iteration {}", step.iteration);
         }
     }

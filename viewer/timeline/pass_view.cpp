@@ -6,6 +6,7 @@
 
 #include <opscope/analysis/compare/regions.h>
 #include <opscope/base/text.h>
+#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
 
@@ -152,7 +153,7 @@ std::string PassView::describe(const FlameBar& bar) const {
     if (!fused.empty()) text += "\nFused with " + listOf(fused, kMostNamed);
     for (const InstanceStep& step : bar.kernel->instance) {
         const Node& owner = graph[step.node];
-        if (owner.op != "If" && graph.calledFunction(owner) == nullptr)
+        if (iterates(graph, owner))
             text += fmt::format("\nIteration {} of {}", step.iteration, nodeTitle(graph, step.node));
     }
     if (document->compared()) text += "\nVerdict: " + verdictName(bar.verdict);

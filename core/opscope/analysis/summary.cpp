@@ -34,6 +34,14 @@ GraphSummary summarise(const Graph& graph, const GraphTypes& types) {
         summary.weightBytes += value.weight.packedBytes();
         if (!summary.missingWeights) summary.missingWeights = value.weight.whyUnavailable();
     }
+    // StableHLO has no initializers: a model's weights are constants.
+    for (const Node& node : graph.nodes) {
+        const Attribute* value =
+            node.domain == "stablehlo" && node.op == "constant" ? node.attributes.find("value") : nullptr;
+        if (value == nullptr || value->kind() != AttributeKind::Tensor || value->asTensor().shape().empty()) continue;
+        summary.parameterCount += value->asTensor().size();
+        summary.weightBytes += value->asTensor().packedBytes();
+    }
     return summary;
 }
 

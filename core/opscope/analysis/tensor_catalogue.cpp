@@ -2,6 +2,7 @@
 
 #include <opscope/analysis/tensor_catalogue.h>
 #include <opscope/base/text.h>
+#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 
 namespace opscope {
@@ -122,7 +123,7 @@ std::string TensorCatalogue::describe(const TensorEntry& entry) const {
         const Node& owner = (*graph_)[step.node];
         if (graph_->calledFunction(owner) != nullptr) {
             append("in " + labelOf(*graph_, step.node));
-        } else if (owner.op != "If") {
+        } else if (iterates(*graph_, owner)) {
             append("iteration " + std::to_string(step.iteration));
         }
     }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/regions.h>
+#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/registry.h>
 
@@ -11,10 +12,6 @@ namespace opscope {
 namespace {
 
 constexpr std::size_t kWidestCut = 4;
-
-bool iterates(const Graph& graph, const Node& node) {
-    return graph.calledFunction(node) == nullptr && node.op != "If";
-}
 
 /// By value index: whether its elements follow from those of the inputs, and not from weights and shapes alone.
 std::vector<bool> dataValues(const Graph& graph) {
