@@ -1,4 +1,5 @@
 #include <opscope/analysis/diff/diff.h>
+#include <opscope/analysis/redact.h>
 #include <opscope/analysis/summary.h>
 #include <opscope/formats/stablehlo/hlo_export.h>
 #include <opscope/formats/stablehlo/hlo_import.h>
@@ -54,6 +55,30 @@ TEST(HloExport, KeepsTheCorpusModels) {
 
 TEST(HloExport, RefusesAnotherFormat) {
     EXPECT_TRUE(contains(errorOf([] { stablehloText(*SmallModel().graph); }).cause, "StableHLO"));
+}
+
+TEST(HloRedaction, DropsAttributesThatHoldFreeText) {
+    const auto graph = std::make_shared<const Graph>(importStablehlo(R"mlir(
+func.func @main(%x: tensor<3xf32>) -> tensor<3xi1> {
+  %y = stablehlo.compare LT, %x, %x {a = #foo.bar<MARKER>, b = "MARKER"} : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xi1>
+  return %y : tensor<3xi1>
+})mlir")
+                                                         .graph);
+    EXPECT_TRUE(contains(stablehloText(*graph), "MARKER"));
+    const std::string text = stablehloText(*redactTrace({graph}, {.names = true}, WeightStandIn::Synthetic, {}).graph);
+    EXPECT_FALSE(contains(text, "MARKER"));
+    EXPECT_TRUE(contains(text, "LT"));
+}
+
+TEST(HloDiff, AConstantIsAWeightOfItsReader) {
+    std::string edited(kModule);
+    edited.replace(edited.find("1.000000e-01"), 1, "2");
+    const Graph a = importStablehlo(kModule).graph;
+    const Graph b = importStablehlo(edited).graph;
+    const GraphDiff diff = diffGraphs(a, b);
+    ASSERT_EQ(diff.changed.size(), 1U);
+    EXPECT_EQ(a[diff.changed[0].a].op, "multiply");
+    EXPECT_TRUE(diffGraphs(a, b, {.ignored = {ChangeKind::Weight}}).same());
 }
 
 TEST(HloSummary, CountsConstantsOtherThanScalarsAsParameters) {

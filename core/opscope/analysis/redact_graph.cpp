@@ -83,7 +83,8 @@ private:
         bool isCall = false;     // Or a function: the attributes have the names that its author chose.
         bool isUnknown = false;  // An op with no definition here, whose attributes may be anything.
         bool isCustom = false;   // And it is not ONNX's.
-        ValueId result;          // Of a Constant.
+        bool isMlir = false;
+        ValueId result;  // Of a Constant.
     };
 
     std::string domainOf(const std::string& domain) { return opDomains_.contains(domain) ? domain : domains_(domain); }
@@ -183,10 +184,19 @@ private:
         }
     }
 
+    /// Any MLIR op may carry attributes that are not its own, with anything in them.
+    static bool isFreeText(const std::string& name, const Attribute& value) {
+        if (value.kind() == AttributeKind::Dictionary) return value.asDictionary().find("mlir") != nullptr;
+        return (value.kind() == AttributeKind::String || value.kind() == AttributeKind::Strings) &&
+               !isAmong(name, {"comparison_direction", "compare_type", "precision_config", "call_target_name"});
+    }
+
     Attributes copy(const Attributes& attributes, const Holder& holder) {
         Attributes result;
-        for (const auto& [name, value] : attributes)
+        for (const auto& [name, value] : attributes) {
+            if (holder.isMlir && (hide_.weights || hide_.hidesText()) && isFreeText(name, value)) continue;
             result.set(holder.isCall ? parameters_(name) : name, copy(name, value, holder));
+        }
         return result;
     }
 
@@ -194,6 +204,7 @@ private:
         Holder holder{.isCall = graph_.calledFunction(node) != nullptr};
         holder.isUnknown = !holder.isCall && OpRegistry::global().find(node) == nullptr;
         holder.isCustom = holder.isUnknown && !isAmong(node.domain, {"", "ai.onnx.ml"});
+        holder.isMlir = graph_.info.format == "stablehlo";
         if (node.op == "Constant" && !node.outputs.empty()) holder.result = node.outputs[0];
         out_.nodes.push_back({.name = nodes_(node.name),
                               .domain = domainOf(node.domain),

@@ -101,6 +101,7 @@ std::string operandName(const Node& node, std::size_t position) {
 
 /// Whether an attribute tells the reader something: it is no default, no subgraph and no setting for training.
 bool isKeyAttribute(const NamedAttribute& attribute, const OpDef* definition) {
+    if (attribute.name == "result_types") return false;  // The edges show types.
     const auto& [name, value] = attribute;
     if (value.kind() == AttributeKind::Block || name == "momentum" || name == "epsilon") return false;
     if (value.kind() == AttributeKind::Ints && (name == "dilations" || name == "strides" || name == "pads")) {

@@ -28,10 +28,14 @@ bool isOp(const Node& node, std::string_view op) {
     return node.op == op && node.domain.empty();
 }
 
+bool isConstant(const Node& node) {
+    return isOp(node, "Constant") || (node.op == "constant" && node.domain == "stablehlo");
+}
+
 /// The ingredients of a node's results, given those of all that it reads.
 std::uint8_t resultOf(const Node& node, std::uint8_t read) {
     if (isOp(node, "Shape") || isOp(node, "Size")) return kShape;
-    if (isOp(node, "Constant")) {
+    if (isConstant(node)) {
         const Attribute* value = node.attributes.find("value");
         return value && value->kind() == AttributeKind::Tensor ? ingredientsOf(value->asTensor()) : 0;
     }
@@ -62,7 +66,7 @@ Wiring::Wiring(const Graph& graph) : entries_(graph.nodes.size()) {
                      .scope = graph.provenance.origin(node.debug).scope,
                      .block = node.block,
                      .first = static_cast<std::uint32_t>(producers_.size()),
-                     .constant = isOp(node, "Constant") && node.inputs.empty(),
+                     .constant = isConstant(node) && node.inputs.empty(),
                      .nests = graph.calledFunction(node) != nullptr || !subgraphsOf(node).empty()};
             std::uint8_t read = entry.nests ? kData : 0;
             const auto take = [&](ValueId value, std::uint32_t& count) {

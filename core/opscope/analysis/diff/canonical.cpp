@@ -125,6 +125,10 @@ std::uint64_t hashFields(const Fields& fields) {
 }  // namespace
 
 bool isWeightNode(const Node& node) {
+    if (node.op == "constant" && node.domain == "stablehlo") {
+        const Attribute* value = node.attributes.find("value");
+        return node.outputs.size() == 1 && value != nullptr && value->kind() == AttributeKind::Tensor;
+    }
     if (node.op != "Constant" || !node.domain.empty() || node.attributes.size() != 1) return false;
     if (node.outputs.size() != 1 || !node.inputs.empty()) return false;
     using Kind = AttributeKind;
@@ -137,7 +141,9 @@ LazyTensor weightBehind(const Graph& graph, ValueId value) {
     if (!value) return {};
     const NodeId producer = graph[value].producer;
     if (!producer) return graph[value].weight;
-    return isWeightNode(graph[producer]) ? tensorOf(graph[producer].attributes.begin()->value) : LazyTensor();
+    if (!isWeightNode(graph[producer])) return {};
+    const Attributes& attributes = graph[producer].attributes;
+    return tensorOf(attributes.size() == 1 ? attributes.begin()->value : *attributes.find("value"));
 }
 
 std::optional<std::uint64_t> tryHash(const LazyTensor& tensor) {
