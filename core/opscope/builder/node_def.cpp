@@ -174,7 +174,7 @@ NodeDefBuilder& NodeDefBuilder::Opset(int version) {
 }
 
 NodeDefBuilder& NodeDefBuilder::set(const std::string& name, Kind kind, Attribute value) {
-    const bool added = node_->attrs.try_emplace(name, name, kind, std::move(value)).second;
+    const bool added = node_->attrs.emplace(name, AttrValue(name, kind, std::move(value))).second;
     return added ? *this : refuse(name, "is given twice");
 }
 

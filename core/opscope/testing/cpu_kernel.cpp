@@ -79,7 +79,7 @@ bool registerCpuKernel(const std::string& opType, const std::string& name, CpuKe
     KernelTable& table = kernelTable();
     const std::lock_guard lock(table.mutex);
     const bool usable = factory && !name.empty() && name != kReferenceBackend;
-    if (usable && table.factories.try_emplace({opType, name}, std::move(factory)).second) return true;
+    if (usable && table.factories.emplace(std::pair(opType, name), std::move(factory)).second) return true;
     fmt::print(stderr, "opscope: warning: kernel {} for {} is ignored: {}\n", quote(name), printable(opType),
                usable ? "that name is taken" : "it needs a factory, and a name other than 'reference'");
     return false;

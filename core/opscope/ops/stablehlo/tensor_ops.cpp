@@ -74,7 +74,7 @@ Shape shapeOf(const Expander& e, ValueId value) {
 
 Ints listPerAxis(const OpContext& context, std::string_view name, std::size_t count, std::int64_t least,
                  std::optional<std::int64_t> fallback) {
-    const Ints list = fallback || count == 0 ? context.intsAttributeOr(name, {}) : context.intsAttribute(name);
+    Ints list = fallback || count == 0 ? context.intsAttributeOr(name, {}) : context.intsAttribute(name);
     if (fallback && list.empty()) return Ints(count, *fallback);
     if (list.size() != count)
         fail(fmt::format("{} is {}, but needs {}", name, toString(list), countOf(count, "value")));
