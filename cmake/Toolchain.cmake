@@ -32,6 +32,12 @@ function(opscope_warnings target)
   endif()
 endfunction()
 
+# Makes what a program records name its sources from the checkout's root. Otherwise an object from the compiler cache
+# would name the checkout that first built it.
+function(opscope_relative_sources target)
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=../= -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+endfunction()
+
 # Sets `variable` to the C++ sources and headers under the given folders.
 function(opscope_sources variable)
   set(patterns)
