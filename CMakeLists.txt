@@ -4,6 +4,8 @@ project(opscope VERSION 0.1.0 DESCRIPTION "See and debug tensor graphs" LANGUAGE
 option(OPSCOPE_VIEWER "Build the Qt viewer" ON)
 option(OPSCOPE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OPSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+option(OPSCOPE_PRECOMPILE "Precompile common headers: a first build is faster, but ccache cannot keep it" OFF)
+set(OPSCOPE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=. With fuzzer-no-link among them, tests/fuzz is built for libFuzzer")
 
 include(cmake/Toolchain.cmake)
 find_package(PkgConfig REQUIRED)

@@ -23,6 +23,21 @@ endif()
 # Contracting a*b+c into one instruction would make the reference's results depend on the processor.
 add_compile_options(-ffp-contract=off -fopenmp-simd -fno-semantic-interposition)
 
+if(OPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=${OPSCOPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${OPSCOPE_SANITIZE})
+  # The library's own checks catch an index past the size but within the capacity, and an empty optional.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+# Precompiles the standard headers that most sources use, and the given ones.
+function(opscope_precompile target)
+  if(OPSCOPE_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory> <numeric> <set>
+                              <unordered_map> <fmt/core.h> <opscope/ir/graph.h> ${ARGN})
+  endif()
+endfunction()
+
 function(opscope_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor
                          -Wno-missing-field-initializers $<$<BOOL:${OPSCOPE_WERROR}>:-Werror>)

@@ -42,3 +42,9 @@ target_link_libraries(opscope-core
   PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::XXHASH PkgConfig::LIBZIP PkgConfig::GRAPHVIZ
           backtrace ${CMAKE_DL_LIBS})
 opscope_warnings(opscope-core)
+opscope_precompile(opscope-core)
+if(OPSCOPE_SANITIZE MATCHES fuzzer)
+  # Tracing comparisons guides a fuzzer through a parser, and would only slow the arithmetic down.
+  list(FILTER sources EXCLUDE REGEX "/opscope/(formats|trace)/")
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+endif()

@@ -9,6 +9,7 @@ target_link_libraries(opscope-widgets PUBLIC opscope::opscope Qt6::Widgets)
 qt_add_resources(opscope-widgets icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
                  FILES ${PROJECT_SOURCE_DIR}/resources/icons/opscope.png)
 opscope_warnings(opscope-widgets)
+opscope_precompile(opscope-widgets <QPainter> <QWidget>)
 
 add_executable(opscope-viewer ${PROJECT_SOURCE_DIR}/app/viewer_main.cpp)
 target_link_libraries(opscope-viewer PRIVATE opscope-widgets)
