@@ -6,20 +6,12 @@ MODELS holds resnet50 and bert-base, each with model.onnx and inputs.npz. Both c
 seconds of the whole command with its worker, the least of a few runs. Memory is the peak of its largest process.
 """
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
+from measuring import measure
+
 RUNS = 2
-
-
-def measure(command):
-    """CPU seconds and peak MiB."""
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status != 0:
-        sys.exit(f"failed: {command}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main():
@@ -27,12 +19,13 @@ def main():
     for name in ("resnet50", "bert-base"):
         common = [models / name / "model.onnx", "--load-inputs", models / name / "inputs.npz", "--threads", "1"]
         run, compare = (
-            min(measure([program, *words, *common]) for _ in range(RUNS))
+            min((measure([program, *words, *common]) for _ in range(RUNS)), key=lambda used: used.cpu_seconds)
             for words in (["run"], ["compare", "--backend", "onednn", "--no-fusion"])
         )
         print(
-            f"{name}: reference {run[0]:.2f} s, {run[1]:.0f} MiB; compare {compare[0]:.2f} s, {compare[1]:.0f} MiB; "
-            f"{compare[0] / run[0]:.1f}x the time",
+            f"{name}: reference {run.cpu_seconds:.2f} s, {run.peak_mib:.0f} MiB; "
+            f"compare {compare.cpu_seconds:.2f} s, {compare.peak_mib:.0f} MiB; "
+            f"{compare.cpu_seconds / run.cpu_seconds:.1f}x the time",
             flush=True,
         )
 

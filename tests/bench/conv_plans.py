@@ -8,19 +8,15 @@ best ones, or if xsmm takes more than 1.5 times ONNX Runtime's time.
 
 import itertools
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import onnx
+from measuring import output_of
 
 MOST_EXCESS = 0.15
 MOST_RATIO = 1.5
 REPEATS = 9
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def distinct_layers(path):

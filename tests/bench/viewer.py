@@ -7,13 +7,13 @@ with --screenshot, which is a little more than its first frame. Python imports o
 """
 
 import multiprocessing
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import measure
 
 RUNS = 5
 PEER = "import sys, onnx; onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1]))"
@@ -40,15 +40,6 @@ def write_irregular(path, count):
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), path)
 
 
-def measure(command):
-    """Seconds and peak MiB of one process."""
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-    if status != 0:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main():
     build, models = Path(sys.argv[1]), Path(sys.argv[2])
     with tempfile.TemporaryDirectory() as scratch:
@@ -62,13 +53,13 @@ def main():
             writer.join()
 
         results = {}
-        importing = min(measure([sys.executable, "-c", "import onnx"])[0] for _ in range(RUNS))
+        importing = min(measure([sys.executable, "-c", "import onnx"]).wall_seconds for _ in range(RUNS))
         print(f"Of Python's time, importing onnx takes {importing:.2f} s.")
         print(f"{'model':16}{'Python':>9}{'viewer':>9}{'ratio':>7}{'MiB':>6}{'flat':>9}{'MiB':>6}")
         for name, path in files.items():
             view = [build / "bin/opscope", "view", path, "--screenshot", Path(scratch) / "view.png"]
             commands = [[sys.executable, "-c", PEER, path], view, view + ["--flat"]]
-            rounds = [[measure(command) for command in commands] for _ in range(RUNS)]
+            rounds = [[(used.wall_seconds, used.peak_mib) for used in map(measure, commands)] for _ in range(RUNS)]
             peer, grouped, flat = ([statistics.median(part) for part in zip(*runs)] for runs in zip(*rounds))
             results[name] = grouped + flat
             print(f"{name:16}{peer[0]:7.2f} s{grouped[0]:7.2f} s{grouped[0] / peer[0]:7.2f}{grouped[1]:6.0f}", end="")
