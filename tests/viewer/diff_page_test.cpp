@@ -189,11 +189,11 @@ TEST_F(DiffPageTest, StartsOnTheNodeThatWasAskedFor) {
 
 TEST_F(DiffPageTest, SaysSameOnlyIfEverythingWasCompared) {
     compare({.scrambled = true});
-    EXPECT_EQ(text("diffCounts"), "The graphs are the same");
+    EXPECT_EQ(text("diffCounts"), "No differences");
     EXPECT_FALSE(page.findChild<QAction*>("nextChange")->isEnabled());
     workspace.replaceDocument(documentOf(blocks({.missingIn = 2})), {});
     settle();
-    EXPECT_EQ(text("diffCounts"), "No difference in what could be compared");
+    EXPECT_EQ(text("diffCounts"), "No differences in what could be compared");
     EXPECT_TRUE(contains(text("diffUnchecked"), "Not compared"));
     EXPECT_EQ(list().model()->rowCount(), 1);
 }

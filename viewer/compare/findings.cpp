@@ -8,8 +8,8 @@
 
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/compare/judge.h>
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
-#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
@@ -37,18 +37,6 @@ std::string ratioText(double ratio) {
     return (ratio >= 100 ? withCommas(std::llround(ratio)) : fmt::format("{:.2f}", ratio)) + "×";
 }
 
-std::string instanceText(const Graph& graph, const Instance& instance) {
-    std::string text;
-    for (const InstanceStep& step : instance) {
-        if (graph.calledFunction(graph[step.node]) != nullptr) {
-            text += ", in " + printable(labelOf(graph, step.node));
-        } else if (iterates(graph, graph[step.node])) {
-            text += fmt::format(", iteration {}", step.iteration);
-        }
-    }
-    return text;
-}
-
 std::string worstText(const Judgement& judgement) {
     const std::string element =
         fmt::format("{} is {:.8g}, and should be {:.8g}", toString(std::span(judgement.worstIndex)),
@@ -57,7 +45,8 @@ std::string worstText(const Judgement& judgement) {
 }
 
 std::string wrongText(const Graph& graph, const Judgement& fault) {
-    const std::string value = quote(labelOf(graph, fault.value)) + instanceText(graph, fault.instance);
+    const std::string value =
+        quote(labelOf(graph, fault.value)) + printable(instanceSuffix(graph, fault.instance, ", "));
     if (fault.wrongElements == 0) return value + ": " + printable(fault.note);
     return fmt::format("{} of {}{}, in {}", withCommas(fault.wrongElements), countOf(fault.elements, "element"),
                        fault.pattern.empty() ? "" : ", " + printable(fault.pattern), value);
@@ -153,13 +142,10 @@ Caption captionOf(const Graph& graph, const Judgement& judgement) {
     std::string searched = labelOf(graph, judgement.value);
     caption.node = printable(caption.leader ? labelOf(graph, caption.leader) : searched);
     if (judgement.region.size() > 1) caption.node += fmt::format(" +{}", judgement.region.size() - 1);
-    caption.node += instanceText(graph, judgement.instance);
+    caption.node += printable(instanceSuffix(graph, judgement.instance, ", "));
     if (caption.leader) {
         caption.ops = printable(graph[caption.leader].op);
-        if (const SourceLocation source = sourceOf(graph, caption.leader); source.isValid()) {
-            caption.source =
-                fmt::format("{}:{}", printable(source.file.substr(source.file.rfind('/') + 1)), source.line);
-        }
+        caption.source = printable(fileAndLine(sourceOf(graph, caption.leader)));
     }
     for (const NodeId node : judgement.region) {
         searched += fmt::format(" {} {} #{}", graph[node].name, graph[node].op, node.index());

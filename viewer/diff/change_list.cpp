@@ -3,6 +3,7 @@
 #include <QIcon>
 #include <QPainter>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -35,9 +36,7 @@ std::string placeOf(const ModelDiff& models, const Stop& stop) {
         if (!node) continue;
         const std::string name = labelOf(models.graph(side), node);
         const SourceLocation source = sourceOf(models.graph(side), node);
-        if (source.isValid()) {
-            return name + "  ·  " + source.file.substr(source.file.rfind('/') + 1) + ":" + std::to_string(source.line);
-        }
+        if (source.isValid()) return name + "  ·  " + fileAndLine(source);
         if (place.empty()) place = name;
     }
     return place;

@@ -10,6 +10,7 @@
 #include <QToolButton>
 #include <QTreeView>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/file.h>
 #include <opscope/base/text.h>
 
@@ -24,23 +25,6 @@
 
 namespace opscope::viewer {
 namespace {
-
-std::string countsOf(const GraphDiff& diff) {
-    if (diff.same()) {
-        return diff.unchecked.empty() ? "The graphs are the same" : "No difference in what could be compared";
-    }
-    std::string text;
-    const auto add = [&](std::size_t count, const std::string& words) {
-        if (count > 0) text += (text.empty() ? "" : ", ") + words;
-    };
-    for (const auto& [count, verb] :
-         {std::pair(diff.removed.size(), " removed"), std::pair(diff.added.size(), " added"),
-          std::pair(diff.changed.size(), " changed")}) {
-        add(count, (text.empty() ? countOf(count, "node") : withCommas(count)) + verb);
-    }
-    add(diff.interface.size(), countOf(diff.interface.size(), "change") + " to inputs, outputs or opsets");
-    return text;
-}
 
 std::string totalsText(const GraphTotals& a, const GraphTotals& b) {
     const auto figures = [](const GraphTotals& totals) {
@@ -85,7 +69,7 @@ public:
     void present(const ModelDiff& models) {
         const std::vector<Diagnostic>& unchecked = models.diff.unchecked;
         same_ = models.diff.same();
-        counts_->setText(display(countsOf(models.diff)));
+        counts_->setText(display(diffHeadline(models.diff)));
         totals_->setText(display(totalsText(models.sides[kSideA].totals, models.sides[kSideB].totals)));
         unchecked_->setHidden(unchecked.empty());
         if (!unchecked.empty()) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <opscope/analysis/phrases.h>
+
 #include "graph/scene.h"
 #include "shell/document.h"
 
@@ -56,15 +58,11 @@ void addInterfaceChange(ModelDiff& models, std::size_t index) {
     Stop stop{.heading = models.headings.size(), .interface = index};
     stop.pair[kSideA].value = change.valueA;
     stop.pair[kSideB].value = change.valueB;
-    std::string text = change.subject + ": " + change.inA + " → " + change.inB;
-    if (change.inA.empty() != change.inB.empty()) {
-        stop.mark = change.inA.empty() ? Mark::Added : Mark::Removed;
-        text = change.subject + (change.inA.empty() ? " added: " + change.inB : " removed: " + change.inA);
-    }
+    if (change.inA.empty() != change.inB.empty()) stop.mark = change.inA.empty() ? Mark::Added : Mark::Removed;
     for (const std::size_t side : {kSideA, kSideB}) {
         if (const ValueId value = stop.pair[side].value) models.sides[side].valueMarks[value.index()] = stop.mark;
     }
-    models.headings.push_back({(change.kind == ChangeKind::Opset ? "opset " : "") + text, models.stops.size(), 1});
+    models.headings.push_back({describeInterfaceChange(change), models.stops.size(), 1});
     models.stops.push_back(stop);
 }
 

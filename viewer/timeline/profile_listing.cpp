@@ -5,6 +5,7 @@
 
 #include <QStringList>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -39,8 +40,7 @@ ProfileListing::ProfileListing(std::shared_ptr<const Document> document, Profile
         words.op = display(graph[row.node].op);
         if (grouping == ProfileGrouping::Node && row.nodes.size() > 1)
             words.op += QStringLiteral(" +%1").arg(row.nodes.size() - 1);
-        if (const SourceLocation source = sourceOf(graph, row.node); source.isValid())
-            words.source = display(source.file.substr(source.file.rfind('/') + 1) + ':' + std::to_string(source.line));
+        words.source = display(fileAndLine(sourceOf(graph, row.node)));
     }
 }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/analysis/tensor_catalogue.h>
 #include <opscope/base/text.h>
-#include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 
 namespace opscope {
@@ -13,9 +13,9 @@ std::string lowerCase(std::string text) {
     return text;
 }
 
-bool madeBy(const Graph& graph, ValueId value, std::string_view op) {
+bool madeBy(const Graph& graph, ValueId value, std::string_view op, std::string_view domain = {}) {
     const NodeId producer = graph[value].producer;
-    return producer && graph[producer].domain.empty() && graph[producer].op == op;
+    return producer && graph[producer].domain == domain && graph[producer].op == op;
 }
 
 int interestOf(const TensorEntry& entry) {
@@ -38,7 +38,8 @@ TensorCatalogue::TensorCatalogue(const Graph& graph, const GraphTypes& types, co
     };
     const auto constantOf = [&](ValueId value) {
         const LazyTensor& constant = types.facts[value.index()].constant;
-        return constant && madeBy(graph, value, "Constant") ? &constant : nullptr;
+        const bool written = madeBy(graph, value, "Constant") || madeBy(graph, value, "constant", "stablehlo");
+        return constant && written ? &constant : nullptr;
     };
     if (trace != nullptr) {
         for (const ObservedValue& seen : trace->values) {
@@ -119,14 +120,7 @@ std::string TensorCatalogue::describe(const TensorEntry& entry) const {
         if (entry.kind == TensorKind::Unrecorded) append("not recorded");
         return text;
     }
-    for (const InstanceStep& step : seen->instance) {
-        const Node& owner = (*graph_)[step.node];
-        if (graph_->calledFunction(owner) != nullptr) {
-            append("in " + labelOf(*graph_, step.node));
-        } else if (iterates(*graph_, owner)) {
-            append("iteration " + std::to_string(step.iteration));
-        }
-    }
+    text += instanceSuffix(*graph_, seen->instance, " · ");
     if (entry.judgement != nullptr) append(toString(entry.judgement->verdict));
     if (seen->statistics.nans > 0) append("NaN");
     if (seen->statistics.positiveInfinities + seen->statistics.negativeInfinities > 0) append("Inf");

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/report/diff_outline.h>
@@ -243,21 +244,9 @@ private:
 };
 
 std::string verdictOf(const DiffReport& report) {
-    const GraphDiff& diff = report.diff;
     if (report.a.absent != report.b.absent) return report.a.absent ? "The model is new." : "The model was deleted.";
-    std::vector<std::string> parts;
-    const auto count = [&](std::size_t nodes, const char* verb) {
-        if (nodes > 0) parts.push_back((parts.empty() ? countOf(nodes, "node") : withCommas(nodes)) + verb);
-    };
-    count(diff.removed.size(), " removed");
-    count(diff.added.size(), " added");
-    count(diff.changed.size(), " changed");
-    if (!diff.interface.empty())
-        parts.push_back(countOf(diff.interface.size(), "change") + " to inputs, outputs or opsets");
-    if (parts.empty())
-        parts.emplace_back(diff.unchecked.empty() ? "No differences" : "No differences in what could be compared");
     const std::string ignored = joined(report.ignored, ", ");
-    return joined(parts, ", ") + (ignored.empty() ? "." : " (ignoring " + ignored + ").");
+    return diffHeadline(report.diff) + (ignored.empty() ? "." : " (ignoring " + ignored + ").");
 }
 
 std::string asCount(double value) {

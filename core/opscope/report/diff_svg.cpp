@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/layout/box_text.h>
@@ -107,26 +108,6 @@ Panel listPanel(std::string title, const std::vector<Item>& items, std::size_t f
     for (std::size_t i = first; i < end; ++i) panel.lines.push_back(describe(items[i]));
     if (end < items.size()) panel.lines.push_back("and " + withCommas(items.size() - end) + " more");
     return panel;
-}
-
-std::string describeInterface(const Change& change) {
-    const std::string subject = (change.kind == ChangeKind::Opset ? "opset " : "") + change.subject;
-    if (change.inA.empty() && change.inB.empty()) return subject + " changed";
-    if (change.inA.empty()) return subject + " added: " + change.inB;
-    if (change.inB.empty()) return subject + " removed: " + change.inA;
-    return subject + ": " + change.inA + " → " + change.inB;
-}
-
-std::string headlineOf(const GraphDiff& diff) {
-    if (diff.same()) return diff.unchecked.empty() ? "No differences" : "No differences in what could be compared";
-    std::string text;
-    for (const auto& [count, verb] :
-         {std::pair(diff.removed.size(), " removed"), std::pair(diff.added.size(), " added"),
-          std::pair(diff.changed.size(), " changed")}) {
-        if (count > 0) text += (text.empty() ? countOf(count, "node") : ", " + withCommas(count)) + verb;
-    }
-    if (diff.interface.empty()) return text;
-    return text + (text.empty() ? "" : ", ") + countOf(diff.interface.size(), "change") + " to the interface";
 }
 
 double halfWidthOf(const HunkScene& scene) {
@@ -266,7 +247,7 @@ std::string diffSvg(const Graph& a, const Graph& b, const GraphDiff& diff) {
             "Not compared: the graphs may differ here", diff.unchecked, 0,
             [](const Diagnostic& why) { return why.place.empty() ? why.cause : why.place + ": " + why.cause; }));
     }
-    if (!diff.interface.empty()) panels.push_back(listPanel("Interface", diff.interface, 0, describeInterface));
+    if (!diff.interface.empty()) panels.push_back(listPanel("Interface", diff.interface, 0, describeInterfaceChange));
     std::vector<DrawnSide> sides;
     if (!diff.rewrites.empty()) {
         sides.reserve(2);
@@ -280,7 +261,7 @@ std::string diffSvg(const Graph& a, const Graph& b, const GraphDiff& diff) {
                                    drawn, titleOf));
     }
 
-    const std::string headline = headlineOf(diff);
+    const std::string headline = diffHeadline(diff);
     double width = SvgCanvas::widthOf(lineOf(TextRole::Title, headline));
     for (const Panel& panel : panels) width = std::max(width, widthOf(panel));
     DiffPage page(width);
