@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <QTableView>
-
+#include "chart/flat_table.h"
 #include "memory/memory_plan.h"
 
 namespace opscope::viewer {
@@ -36,8 +35,8 @@ struct LiveListing {
 LiveListing listLive(std::shared_ptr<const MemoryPlan> plan, std::size_t step, LiveGrouping grouping, int column,
                      bool descending);
 
-/// Its header only indicates an order: the owner sorts.
-class LiveTable final : public QTableView {
+/// The rows of a LiveListing.
+class LiveTable final : public FlatTable {
 public:
     explicit LiveTable(QWidget* parent);
 
@@ -48,16 +47,8 @@ public:
 
     std::function<void(const Selection&)> picked;
 
-protected:
-    void selectionChanged(const QItemSelection& selected, const QItemSelection& deselected) override;
-    void resizeEvent(QResizeEvent* event) override;
-
 private:
-    struct Model;
-    struct CellPainter;
-
-    Model* model_;
-    bool marking_ = false;
+    std::shared_ptr<const LiveListing> listing_;
 };
 
 }  // namespace opscope::viewer
