@@ -7,6 +7,7 @@
 #include <opscope/ir/describe.h>
 #include <opscope/report/damage_json.h>
 #include <opscope/report/json_parts.h>
+#include <opscope/report/markdown.h>
 
 namespace opscope {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 using json::Json;
 
 constexpr std::size_t kMostRows = 10;
+
+// The headings of the columns that hold the models' own names.
+constexpr const char* kOutputHeading = "output";
+constexpr const char* kLayerHeading = "layer in B";
 
 Json numberOrNull(const std::optional<double>& value) {
     return value ? json::number(*value) : Json();
@@ -64,7 +69,7 @@ std::string layerText(const Graph& a, const Graph& b, const DamageLayer& layer) 
 DamageTable outputTable(const Graph& a, const Graph& b, const DamageReport& report) {
     DamageTable table{fmt::format("The outputs {} {} on {}", report.exceeded ? "differ by more than" : "agree within",
                                   percent(report.threshold), countOf(report.samples, "sample")),
-                      {{"output", "error", "SQNR", "cosine", "largest"}}};
+                      {{kOutputHeading, "error", "SQNR", "cosine", "largest"}}};
     for (const OutputDifference& output : report.outputs) {
         const Discrepancy& error = output.difference;
         table.rows.push_back({printable(output.a ? labelOf(a, output.a) : labelOf(b, output.b)),
@@ -78,7 +83,7 @@ DamageTable layerTable(const Graph& a, const Graph& b, const DamageReport& repor
     const std::string paired = countOf(report.pairs, "paired layer");
     if (report.damage.empty()) return {fmt::format("Nothing beyond rounding is added in {}", paired), {}};
     DamageTable table{fmt::format("Error is added in {} of {}, worst first", withCommas(report.damage.size()), paired),
-                      {{"at outputs", "adds", "SQNR", "cosine", "clipped", "so far", "layer in B"}}};
+                      {{"at outputs", "adds", "SQNR", "cosine", "clipped", "so far", kLayerHeading}}};
     if (report.damage.size() > kMostRows) table.title += fmt::format(" (the first {}; --json has all)", kMostRows);
     for (std::size_t i = 0; i < std::min(report.damage.size(), kMostRows); ++i) {
         const Damage& damage = report.damage[i];
@@ -96,7 +101,7 @@ DamageTable layerTable(const Graph& a, const Graph& b, const DamageReport& repor
 DamageTable timeTable(const Graph& a, const Graph& b, const DamageTimes& times) {
     DamageTable table{
         fmt::format("Kernels take {:.3f} ms in A and {:.3f} ms in B; the biggest changes", times.msA, times.msB),
-        {{"change", "ms in A", "ms in B", "layer in B"}}};
+        {{"change", "ms in A", "ms in B", kLayerHeading}}};
     for (std::size_t i = 0; i < std::min(times.layers.size(), kMostRows); ++i) {
         const LayerTime& time = times.layers[i];
         table.rows.push_back({fmt::format("{:+.3f}", time.msB - time.msA), fmt::format("{:.3f}", time.msA),
@@ -105,12 +110,15 @@ DamageTable timeTable(const Graph& a, const Graph& b, const DamageTimes& times) 
     return table;
 }
 
-std::string markdownRow(const std::vector<std::string>& cells) {
+/// With `headings`, the cells under those of names are set as code.
+std::string markdownRow(const std::vector<std::string>& cells, const std::vector<std::string>& headings = {}) {
     std::string row = "|";
-    for (const std::string& cell : cells) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+        const bool name = i < headings.size() && (headings[i] == kOutputHeading || headings[i] == kLayerHeading);
+        const bool markup = cells[i].find_first_of("\\`*_[]<>&~$@#!") != std::string::npos;  // As a note may hold.
         row += ' ';
-        for (const char c : cell) {
-            if (std::string_view("\\`*_[]<>|&~$@#!").find(c) != std::string_view::npos) row += '\\';
+        for (const char c : name || markup ? markdown::codeSpan(cells[i]) : cells[i]) {
+            if (c == '|') row += '\\';  // It would end the cell, even in code.
             row += c;
         }
         row += " |";
@@ -159,10 +167,10 @@ std::string damageMarkdown(const Graph& a, const Graph& b, const DamageReport& d
     std::string text;
     for (const DamageTable& table : damageTables(a, b, damage)) {
         text += fmt::format("\n**{}**\n\n", table.title);
-        for (std::size_t i = 0; i < table.rows.size(); ++i) {
-            text += markdownRow(table.rows[i]);
-            if (i == 0) text += markdownRow(std::vector<std::string>(table.rows[0].size(), "---"));
-        }
+        if (table.rows.empty()) continue;
+        const std::vector<std::string>& headings = table.rows.front();
+        text += markdownRow(headings) + markdownRow(std::vector<std::string>(headings.size(), "---"));
+        for (std::size_t i = 1; i < table.rows.size(); ++i) text += markdownRow(table.rows[i], headings);
     }
     for (const std::string& note : damage.notes) text += fmt::format("\nNote: {}.\n", note);
     return text;

@@ -1,32 +1,14 @@
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
 #include <opscope/report/damage_json.h>
 #include <opscope/report/diff_markdown.h>
+#include <opscope/report/markdown.h>
 
 namespace opscope {
-namespace {
 
-/// At least `least` backticks, and more than any run of them in `text`, which therefore cannot close it.
-std::string fenceFor(std::string_view text, std::size_t least) {
-    std::size_t run = 0;
-    for (const char c : text) {
-        run = c == '`' ? run + 1 : 0;
-        least = std::max(least, run + 1);
-    }
-    std::string fence(least, '`');
-    return fence;
-}
-
-/// Backslashes would not do: GitHub finds mentions and issue numbers after it has removed them.
-std::string codeSpan(std::string_view text) {
-    const std::string fence = fenceFor(text, 1);
-    return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 || text.empty() ? " " : "", text);
-}
-
-}  // namespace
+using markdown::codeSpan;
+using markdown::fenceFor;
 
 std::string diffMarkdown(const DiffReport& report, DiffDetail detail) {
     const DiffOutline outline = outlineDiff(report, detail);
