@@ -34,31 +34,27 @@ public:
         const Rect area = options_.area.grown(12);  // Badges and rings stick out of their boxes.
         const std::vector<BoxId> boxes = scene_.index.boxesIn(area);
         const std::vector<EdgeId> edges = scene_.index.edgesIn(area);
-        if (options_.zoom < kTitlesZoom) {
-            paintOverview(boxes, edges);
-        } else {
-            painter_.setRenderHint(QPainter::Antialiasing);
-            for (const BoxId id : boxes) {
-                if (layout[id].kind == BoxKind::Frame) paintFrame(layout[id], id == options_.hovered);
-            }
-            for (const bool marked : {false, true}) {
-                for (const EdgeId id : edges) {
-                    if (isMarked(id) == marked) paintEdge(id, marked);
-                }
-            }
-            for (const EdgeId id : edges) paintLabel(id);
-            for (const BoxId id : boxes) {
-                if (layout[id].kind == BoxKind::Frame) {
-                    painter_.setOpacity(1);
-                    paintFrameTitle(layout[id]);
-                } else {
-                    fade(id);
-                    paintBox(layout[id], id == options_.hovered);
-                }
-            }
-            painter_.setOpacity(1);
-            paintNeighbours(boxes);
+        painter_.setRenderHint(QPainter::Antialiasing);
+        for (const BoxId id : boxes) {
+            if (layout[id].kind == BoxKind::Frame) paintFrame(layout[id], id == options_.hovered);
         }
+        for (const bool marked : {false, true}) {
+            for (const EdgeId id : edges) {
+                if (isMarked(id) == marked) paintEdge(id, marked);
+            }
+        }
+        for (const EdgeId id : edges) paintLabel(id);
+        for (const BoxId id : boxes) {
+            if (layout[id].kind == BoxKind::Frame) {
+                painter_.setOpacity(1);
+                paintFrameTitle(layout[id]);
+            } else {
+                fade(id);
+                paintBox(layout[id], id == options_.hovered);
+            }
+        }
+        painter_.setOpacity(1);
+        paintNeighbours(boxes);
         paintRings();
         if (detailed_) paintBadges(boxes);
         painter_.setOpacity(1);
@@ -326,37 +322,6 @@ private:
         painter_.setPen(QPen(colours_.accent, 2 * unit));
         painter_.setBrush(Qt::NoBrush);
         painter_.drawRoundedRect(toQt(box.rect.grown(2.5 * unit)).adjusted(0, 0, behind, behind), corner, corner);
-    }
-
-    void paintOverview(const std::vector<BoxId>& boxes, const std::vector<EdgeId>& edges) {
-        const Layout& layout = scene_.layout;
-        const double pixel = 1 / options_.zoom;
-        painter_.setRenderHint(QPainter::Antialiasing, boxes.size() < 3000);
-        for (const BoxId id : boxes) {
-            const Box& box = layout[id];
-            if (box.kind == BoxKind::Frame) painter_.fillRect(toQt(box.rect), ground(box.depth + 2));
-        }
-        QList<QLineF> lines;
-        for (const EdgeId id : edges) {
-            const Edge& edge = layout[id];
-            if (std::max(edge.bounds.width, edge.bounds.height) < 2 * pixel) continue;
-            for (std::size_t i = 3; i < edge.path.size(); i += 3) {
-                lines.append(QLineF(toQt(edge.path[i - 3]), toQt(edge.path[i])));
-            }
-        }
-        painter_.setPen(QPen(mix(colours_.canvas, colours_.edge, 0.7F), 0));
-        painter_.drawLines(lines);
-        std::vector<std::pair<QRectF, QColor>> strong;
-        for (const BoxId id : boxes) {
-            const Box& box = layout[id];
-            if (box.kind == BoxKind::Frame) continue;
-            const Swatch look = swatch(box);
-            const Rect& rect = box.rect;
-            if (look.strong) strong.emplace_back(toQt(rect.grown(2 * pixel)), look.colour);
-            painter_.fillRect(QRectF(rect.x, rect.y, std::max(rect.width, pixel), std::max(rect.height, pixel)),
-                              look.colour);
-        }
-        for (const auto& [rect, colour] : strong) painter_.fillRect(rect, colour);
     }
 
     QPainter& painter_;

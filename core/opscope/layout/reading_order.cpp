@@ -16,10 +16,6 @@ void addProducers(const Wiring& wiring, NodeId node, std::span<const NodeId> fol
 
 }  // namespace
 
-std::vector<NodeId> findFoldedNodes(const Graph& graph) {
-    return findFoldedNodes(graph, Wiring(graph));
-}
-
 std::vector<NodeId> findFoldedNodes(const Graph& graph, const Wiring& wiring) {
     std::vector<NodeId> host(graph.nodes.size());
     for (const Block& block : graph.blocks) {

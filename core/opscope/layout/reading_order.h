@@ -9,7 +9,6 @@
 namespace opscope {
 
 /// By node index: for a Constant or an Identity of a constant, the first other kind of node that reads it.
-std::vector<NodeId> findFoldedNodes(const Graph& graph);
 std::vector<NodeId> findFoldedNodes(const Graph& graph, const Wiring& wiring);
 
 /// By block index: its unfolded nodes, producers first. Unlike a file's order, this keeps each branch together and
