@@ -1,5 +1,7 @@
 #include "shell/theme.h"
 
+#include <atomic>
+
 #include <QApplication>
 #include <QPalette>
 
@@ -32,10 +34,8 @@ Theme makeTheme(bool dark) {
             .number = pick(0xb25a00, 0xf2b273)};
 }
 
-Theme& current() {
-    static Theme instance = makeTheme(false);
-    return instance;
-}
+// The themes themselves never change, since a job that exports a picture reads them.
+std::atomic<bool> darkChosen = false;
 
 QPalette paletteOf(const Theme& colours) {
     QPalette palette(colours.card, colours.window);
@@ -103,8 +103,7 @@ QString styleSheetOf(const Theme& colours) {
                                                     {"$accent", colours.accent},
                                                     {"$panel", colours.panel},
                                                     {"$muted", colours.muted},
-                                                    {"$canvas", colours.canvas},
-                                                    {"$bad", colours.bad}};
+                                                    {"$canvas", colours.canvas}};
     for (const auto& [name, colour] : names) sheet.replace(QLatin1String(name), colour.name());
     return sheet;
 }
@@ -133,11 +132,13 @@ QColor Theme::tint(const QColor& colour) const {
 }
 
 const Theme& theme() {
-    return current();
+    static const Theme kLight = makeTheme(false);
+    static const Theme kDark = makeTheme(true);
+    return darkChosen ? kDark : kLight;
 }
 
 void applyTheme(bool dark) {
-    current() = makeTheme(dark);
+    darkChosen = dark;
     // Fusion is the one style that obeys the palette on every platform.
     if (qApp->styleSheet().isEmpty()) QApplication::setStyle(QStringLiteral("Fusion"));
     QApplication::setFont(textFont(12));
