@@ -159,6 +159,42 @@ TEST_F(TensorPageTest, OpensOnTheFaultBesideTheReferenceAndSavesTheDifference) {
     EXPECT_EQ(readFile(folder.file("d.npy")), encodeNpy(tensorOf(ElementType::Float64, {2, 3}, {0, 0, 0, 0, 0.5, 0})));
 }
 
+TEST_F(TensorPageTest, DoesNotCallAToleratedDifferenceRounding) {
+    Trace trace = faultyTrace();
+    trace.judgements = judgeTrace(trace, {.tolerances = {{.absolute = 1}}});
+    open(trace, {.node = kRelu});
+    EXPECT_EQ(label("tensorNote"), "Within the tolerance that replaced the rounding bound.");
+}
+
+TEST_F(TensorPageTest, DoesNotSaveOverTheModelsWeights) {
+    const TemporaryFolder folder;
+    const std::string weights = folder.file("bias.npy");
+    writeFile(weights, "weights");
+    std::string refusal;
+    QObject::connect(&workspace.jobs(), &JobPool::failed, &page, [&](const Diagnostic& why) { refusal = why.cause; });
+    workspace.setDocument(makeDocument({.path = "m", .graph = sampleTrace().graph, .sideFiles = {weights}}), {});
+    settle();
+    part<TensorPanel>("tensorPanel").save(QString::fromStdString(weights));
+    settle();
+    EXPECT_TRUE(contains(refusal, "would destroy"));
+    EXPECT_EQ(readFile(weights), "weights");
+}
+
+TEST_F(TensorPageTest, ShowsAStableHloConstant) {
+    auto graph = std::make_shared<Graph>();
+    const ValueId result = graph->addValue(Graph::kMain, "cst");
+    Node constant{.op = "constant", .outputs = {result}};
+    constant.domain = "stablehlo";
+    constant.attributes = {{"value", iota({2, 3})}};
+    graph->addNode(std::move(constant));
+    graph->main().outputs = {result};
+    graph->seal();
+    open({.graph = graph});
+    ASSERT_EQ(label("tensorTitle"), "cst");
+    clickMap(0, {1, 2});
+    EXPECT_EQ(label("readout"), "[1, 2] = 5");
+}
+
 TEST_F(TensorPageTest, SharesTheSelection) {
     open(sampleTrace(), {.node = kAdd});
     EXPECT_EQ(label("tensorTitle"), "bias");

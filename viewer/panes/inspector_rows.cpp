@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/compare.h>
+#include <opscope/analysis/compare/regions.h>
 #include <opscope/ir/describe.h>
 
 #include "panes/row_list.h"
 #include "shell/document.h"
+#include "timeline/pass_view.h"
 
 namespace opscope::viewer {
 namespace {
@@ -17,8 +19,7 @@ bool holds(const std::vector<NodeId>& nodes, NodeId node) {
 }
 
 std::string formatTime(std::int64_t nanoseconds) {
-    const auto ns = static_cast<double>(nanoseconds);
-    return ns < 1e6 ? fmt::format("{:.1f} µs", ns / 1e3) : fmt::format("{:.2f} ms", ns / 1e6);
+    return timeText(static_cast<double>(nanoseconds));
 }
 
 class Inspector {
@@ -88,7 +89,7 @@ private:
             rows_.note(fmt::format("Judged as one of {} nodes, at their result:", judgement.region.size()));
             addValueLink(judgement.value);
         }
-        if (!judgement.instance.empty()) rows_.pair("Iteration", std::to_string(judgement.instance.back().iteration));
+        rows_.pair("In", describeInstance(graph_, judgement.instance));
         // A note stands in for a comparison of elements that could not be made, whose zeros would read as agreement.
         if (!judgement.note.empty() && judgement.localError == 0 && judgement.boundRatio == 0) return;
         rows_.pair("Local error", fmt::format("{:.3g}", judgement.localError));

@@ -6,10 +6,10 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QCoreApplication>
-#include <QFileDialog>
 #include <QSplitter>
 #include <QToolButton>
 
+#include <opscope/analysis/compare/judge.h>
 #include <opscope/analysis/compare/reference_value.h>
 #include <opscope/base/file.h>
 #include <opscope/base/result.h>
@@ -17,8 +17,10 @@
 #include <opscope/formats/npy.h>
 #include <opscope/ir/describe.h>
 
+#include "shell/choose_file.h"
 #include "shell/document.h"
 #include "shell/labels.h"
+#include "shell/overwrite.h"
 #include "shell/theme.h"
 #include "tensor/colour_scale.h"
 #include "tensor/slice_controls.h"
@@ -66,11 +68,16 @@ QString whyNoElements(const Document& document, const TensorEntry& entry) {
 QString verdictNote(const Judgement* judgement) {
     if (judgement == nullptr)
         return QObject::tr("Not judged: opscope compare says whether rounding explains the difference.");
+    const bool tolerated = usedTolerance(*judgement);
     if (judgement->wrongElements > 0) {
-        return QObject::tr("Fault: rounding does not explain %1 of its %2.")
+        return (tolerated ? QObject::tr("Fault: the tolerance does not cover %1 of its %2.")
+                          : QObject::tr("Fault: rounding does not explain %1 of its %2."))
             .arg(display(withCommas(judgement->wrongElements)), display(countOf(judgement->elements, "element")));
     }
-    if (judgement->verdict == Verdict::Ok) return QObject::tr("Rounding explains the difference.");
+    if (judgement->verdict == Verdict::Ok) {
+        return tolerated ? QObject::tr("Within the tolerance that replaced the rounding bound.")
+                         : QObject::tr("Rounding explains the difference.");
+    }
     if (judgement->verdict == Verdict::Inherited)
         return QObject::tr("Right for its operands, but a fault lies upstream.");
     return display(verdictName(judgement->verdict) + ": " + judgement->note + ".");
@@ -146,7 +153,7 @@ void TensorPanel::makeActions() {
     };
     toNan_ = add("firstNan", tr("First NaN"), "Ctrl+Shift+N", [this] { moveTo(firstNonFinite()); });
     toLargest_ = add("largest", tr("Largest"), "Ctrl+Shift+L", [this] { moveTo(layers_.back().summary->largest); });
-    save_ = add("saveTensor", tr("Save as .npy…"), "Ctrl+Shift+Y", [this] { chooseFile(); });
+    save_ = add("saveTensor", tr("Save as .npy…"), "Ctrl+Shift+Y", [this] { askWhereToSave(); });
     add("scaleToSlice", tr("Scale Colours to the Slice"), "", [this](bool on) {
         map_->setScaledToSlice(on);
     })->setCheckable(true);
@@ -191,6 +198,7 @@ QWidget* TensorPanel::makeHeader() {
 
 void TensorPanel::presentNothing(const QString& title, const QString& text) {
     loading_.cancel();
+    document_ = nullptr;
     unfinished_ = false;
     title_->setText(title);
     detail_->clear();
@@ -203,6 +211,7 @@ void TensorPanel::present(const std::shared_ptr<const Tensors>& tensors, const T
     const Document& document = *tensors->document;
     presentNothing(display(labelOf(document.graph(), entry.value)),
                    entry.data != nullptr ? tr("Reading…") : whyNoElements(document, entry));
+    document_ = tensors->document;
     detail_->setText(display(tensors->catalogue.describe(entry)));
     if (const ObservedValue* seen = entry.observed;
         seen != nullptr && seen->type != ElementType::String && !isComplex(seen->type)) {
@@ -338,13 +347,17 @@ void TensorPanel::readOut(std::size_t position) {
                                                      shortNumber(layers_[2].summary->tensor.get(position))));
 }
 
-void TensorPanel::chooseFile() {
+void TensorPanel::askWhereToSave() {
     QString name = title_->text().right(100);
     for (QChar& letter : name) letter = letter.isLetterOrNumber() ? letter : QChar(u'_');
     if (layers_.size() > 1) name += u'_' + layerPicker_->currentText().toLower();
-    const QString path = QFileDialog::getSaveFileName(this, tr("Save Tensor"), name + QStringLiteral(".npy"),
-                                                      tr("NumPy arrays (*.npy)"));
-    if (!path.isEmpty()) save(path);
+    chooseFile(this,
+               {.title = tr("Save the tensor"),
+                .filter = tr("NumPy arrays (*.npy)"),
+                .start = toPath(name) + ".npy",
+                .purpose = FilePurpose::Write,
+                .suffix = QStringLiteral("npy")},
+               [this](const std::string& path) { save(fromPath(path)); });
 }
 
 void TensorPanel::save(const QString& path) {
@@ -352,7 +365,8 @@ void TensorPanel::save(const QString& path) {
     saving_.emplace_back(std::make_unique<Job>(jobs_))
         ->start(
             tr("Saving the tensor"),
-            [tensor = layers_[active_].summary->tensor, file = path.toStdString()](Progress&) {
+            [document = document_, tensor = layers_[active_].summary->tensor, file = toPath(path)](Progress&) {
+                refuseToOverwrite(document->model, file);
                 writeFile(file, encodeNpy(tensor));
                 return true;
             },

@@ -45,9 +45,10 @@ private:
     void moveTo(std::optional<std::size_t> position);
     void refresh();
     void readOut(std::size_t position);
-    void chooseFile();
+    void askWhereToSave();
     std::optional<std::size_t> firstNonFinite() const;
 
+    std::shared_ptr<const Document> document_;  // That the layers are from.
     std::vector<Layer> layers_;
     int active_ = 0;
     bool unfinished_ = false;
