@@ -8,8 +8,10 @@
 #include <QComboBox>
 #include <QDialog>
 #include <QDropEvent>
+#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
 #include <QSettings>
@@ -22,6 +24,8 @@
 #include <opscope/formats/tensor_file.h>
 #include <opscope/trace/trace_file.h>
 
+#include "graph/graph_canvas.h"
+#include "picture/export_dialog.h"
 #include "run/runner.h"
 #include "shell/document.h"
 #include "shell/main_window.h"
@@ -92,6 +96,17 @@ protected:
             if (action->text().remove(u'&') == text) action->trigger();
         }
         settle();
+    }
+
+    /// Answers the question about an unsaved run. Returns whether it was being asked.
+    bool answer(QMessageBox::StandardButton button) {
+        for (QMessageBox* question : window->findChildren<QMessageBox*>("unsavedRun")) {
+            if (!question->isVisible()) continue;
+            question->button(button)->click();
+            settle();
+            return true;
+        }
+        return false;
     }
 
     template <class Widget>
@@ -183,6 +198,79 @@ TEST_F(Application, AComparisonFindsThePlantedFaultAndCanBeSaved) {
     settle();
     EXPECT_TRUE(contains(said("error"), "would destroy"));
     EXPECT_EQ(readFile(path), before);
+}
+
+TEST_F(Application, AReloadAsksBeforeDroppingARun) {
+    open({small.graph});
+    run({});
+    trigger("Reload");
+    ASSERT_TRUE(answer(QMessageBox::Cancel));
+    EXPECT_TRUE(document().trace()->run);
+    trigger("Reload");
+    ASSERT_TRUE(answer(QMessageBox::Discard));
+    EXPECT_FALSE(document().trace()->run);
+    trigger("Reload");
+    EXPECT_FALSE(answer(QMessageBox::Cancel));
+}
+
+TEST_F(Application, QuittingWaitsUntilTheRunIsSavedOrDiscarded) {
+    const auto quitSavingAs = [this](const std::string& file) {
+        trigger("Quit");
+        ASSERT_TRUE(answer(QMessageBox::Save));
+        QFileDialog* dialog = window->findChildren<QFileDialog*>().back();
+        emit dialog->fileSelected(QString::fromStdString(file));
+        dialog->reject();
+        settle();
+    };
+    open({small.graph});
+    run({});
+    quitSavingAs(folder.file("absent/run.opscope"));
+    EXPECT_TRUE(window->isVisible());
+    quitSavingAs(folder.file("run.opscope"));
+    EXPECT_FALSE(window->isVisible());
+    EXPECT_TRUE(readTrace(folder.file("run.opscope")).run);
+
+    restart();
+    open({small.graph});
+    run({});
+    trigger("Quit");
+    ASSERT_TRUE(answer(QMessageBox::Discard));
+    EXPECT_FALSE(window->isVisible());
+}
+
+TEST_F(Application, APictureIsNotWrittenOverTheModel) {
+    path = folder.file("model.svg");
+    open({small.graph});
+    const std::string before = readFile(path);
+    exportPicture(*window, *workspace, path);
+    settle();
+    EXPECT_TRUE(contains(said("error"), "would destroy"));
+    EXPECT_EQ(readFile(path), before);
+}
+
+TEST_F(Application, AReloadKeepsTheSameNodeExpanded) {
+    const auto gelus = [](std::initializer_list<std::string> names) {
+        Graph graph = *chain(names).graph;
+        for (Node& node : graph.nodes) {
+            node.domain = "com.microsoft";
+            node.op = "FastGelu";
+            node.version = 1;
+        }
+        return Trace{std::make_shared<const Graph>(std::move(graph))};
+    };
+    auto* canvas = window->findChild<GraphCanvas*>();
+    const auto expanded = [&](NodeId node) {
+        const Layout& layout = canvas->scene()->layout;
+        return layout[layout.boxOf(node)].kind == BoxKind::Frame;
+    };
+    open(gelus({"a", "b"}));
+    emit canvas->expansionToggled(NodeId(0));
+    settle();
+    ASSERT_TRUE(expanded(NodeId(0)));
+    saveTrace(gelus({"new", "a", "b"}), path);
+    trigger("Reload");
+    EXPECT_FALSE(expanded(NodeId(0)));
+    EXPECT_TRUE(expanded(NodeId(1)));
 }
 
 TEST_F(Application, ACrashIsAFindingAtItsNode) {

@@ -15,6 +15,7 @@
 #include "graph/navigation_bar.h"
 #include "graph/scope_tree.h"
 #include "graph/search_box.h"
+#include "shell/carry_selection.h"
 #include "shell/document.h"
 #include "shell/labels.h"
 #include "shell/theme.h"
@@ -55,6 +56,13 @@ OpenGroups sameGroupsOpen(const Scene& earlier, const Hierarchy& hierarchy) {
         unpaired.erase(partner);
     }
     return open;
+}
+
+/// The same nodes in another version of the model, without those that are gone.
+std::vector<NodeId> carryNodes(std::vector<NodeId> nodes, const Document& before, const Document& after) {
+    for (NodeId& node : nodes) node = carrySelection({.node = node}, before, after).node;
+    std::erase(nodes, NodeId());
+    return nodes;
 }
 
 /// The most detail that is still narrow enough to be read in an ordinary window, with the selection revealed.
@@ -227,12 +235,13 @@ void GraphPage::showDocument() {
     header_->update();
     if (!workspace_.replacedSameModel()) {
         shown_.reset();
-        options_.expanded.clear();
         search_->clear();
     } else if (canvas_->scene() != nullptr) {
         keptZoom_ = canvas_->zoom();
         keptCorner_ = canvas_->toScene({0, 0});
     }
+    options_.expanded.clear();
+    if (shown_) options_.expanded = carryNodes(shownOptions_.expanded, *shown_->document, document);
     showSidebar();
     canvas_->setScene(nullptr);
     layOutDocument(false);
@@ -249,6 +258,7 @@ void GraphPage::layOutDocument(bool reveal) {
             return makeScene(document, std::move(open), options, progress);
         },
         [this, reveal](std::shared_ptr<const Scene> scene) {
+            shownOptions_.expanded = options_.expanded;  // A reload may have renumbered them.
             const bool keepView = shown_ && shownOptions_ == options_;
             showScene(std::move(scene), options_);
             if (!keepView) return showStartOrSelection();

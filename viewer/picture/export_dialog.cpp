@@ -5,6 +5,7 @@
 #include "graph/graph_canvas.h"
 #include "picture/picture.h"
 #include "shell/document.h"
+#include "shell/overwrite.h"
 #include "shell/workspace.h"
 
 namespace opscope::viewer {
@@ -25,6 +26,7 @@ void exportPicture(QWidget& window, Workspace& workspace, const std::string& pat
     const Scene* scene = canvas != nullptr ? canvas->scene() : nullptr;
     const OpenGroups open = scene != nullptr && scene->document == document ? scene->open : OpenGroups();
     const auto write = [document, open, path](Progress& progress) {
+        refuseToOverwrite(document->model, path);
         Drawing drawing = makeDrawing(document->model, {}, &progress);
         if (open.size() == drawing.open.size()) {
             drawing.open = open;

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <QMessageBox>
+
 #include <opscope/base/result.h>
 #include <opscope/base/text.h>
 #include <opscope/trace/trace_file.h>
@@ -10,25 +12,11 @@
 #include "shell/choose_file.h"
 #include "shell/document.h"
 #include "shell/message_bar.h"
+#include "shell/overwrite.h"
 #include "shell/reloader.h"
 #include "shell/workspace.h"
 
 namespace opscope::viewer {
-namespace {
-
-void writeTrace(const Model& model, const std::string& path) {
-    std::vector<std::string> sources = model.sideFiles;
-    sources.push_back(model.path);
-    for (const std::string& source : sources) {
-        std::error_code ignored;
-        if (std::filesystem::equivalent(path, source, ignored)) {
-            fail("writing " + quote(path) + " would destroy a file that this window reads", "choose another name");
-        }
-    }
-    saveTrace(model.trace ? *model.trace : Trace{model.graph}, path, {.sources = model.sources});
-}
-
-}  // namespace
 
 Runner::Runner(Workspace& workspace, const Reloader& reloader, MessageBar& notice, std::string programFolder)
     : workspace_(workspace),
@@ -92,6 +80,7 @@ void Runner::start(const RunRequest& request) {
                        return performRun(document->model, request, folder, progress);
                    },
                    [this, compare = request.compare](RunResult result) {
+                       unsaved_ = result.document;
                        showNewVersion(workspace_, std::move(result.document));
                        notice_.say(QString::fromStdString(result.account));
                        if (!compare) return;
@@ -106,7 +95,7 @@ void Runner::repeat() {
     start(RunRequest(*last_));
 }
 
-void Runner::askWhereToSave() {
+void Runner::askWhereToSave(const std::function<void()>& then) {
     if (!workspace_.document()) return;
     const std::filesystem::path opened = workspace_.document()->model.path;
     // An example lies in a temporary folder, which is no place to keep anything.
@@ -119,18 +108,46 @@ void Runner::askWhereToSave() {
                 .start = (folder / opened.stem()).string() + "-run.opscope",
                 .purpose = FilePurpose::Write,
                 .suffix = QStringLiteral("opscope")},
-               [this](const std::string& path) { saveTrace(path); });
+               [this, then](const std::string& path) { saveTrace(path, then); });
 }
 
-void Runner::saveTrace(const std::string& path) {
-    if (!workspace_.document()) return;
+void Runner::saveTrace(const std::string& path, const std::function<void()>& then) {
+    const std::shared_ptr<const Document> document = workspace_.document();
+    if (!document) return;
     saving_.start(
         tr("Saving %1").arg(display(path)),
-        [document = workspace_.document(), path](Progress& /*progress*/) {
-            writeTrace(document->model, path);
+        [document, path](Progress& /*progress*/) {
+            const Model& model = document->model;
+            refuseToOverwrite(model, path);
+            opscope::saveTrace(model.trace ? *model.trace : Trace{model.graph}, path, {.sources = model.sources});
             return path;
         },
-        [this](const std::string& saved) { notice_.say(tr("Saved %1.").arg(display(saved))); });
+        [this, document, then](const std::string& saved) {
+            if (unsaved_.lock() == document) unsaved_.reset();
+            notice_.say(tr("Saved %1.").arg(display(saved)));
+            if (then) then();
+        });
+}
+
+bool Runner::unsaved() const {
+    return workspace_.document() && unsaved_.lock() == workspace_.document();
+}
+
+void Runner::askBeforeLosingRun(const std::function<void()>& proceed) {
+    if (!unsaved()) return proceed();
+    auto* question =
+        new QMessageBox(QMessageBox::NoIcon, tr("Unsaved run"), tr("This run is not saved. Save its trace first?"),
+                        QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, notice_.window());
+    question->setObjectName("unsavedRun");
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    connect(question, &QDialog::finished, this, [this, proceed](int answer) {
+        // Another run may finish while this one is being saved.
+        if (answer == QMessageBox::Save) askWhereToSave([this, proceed] { askBeforeLosingRun(proceed); });
+        if (answer != QMessageBox::Discard) return;
+        unsaved_.reset();
+        proceed();
+    });
+    question->open();
 }
 
 }  // namespace opscope::viewer

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,8 +32,15 @@ public:
     /// Repeats this model's last run, or asks if it has had none.
     void repeat();
 
-    void askWhereToSave();
-    void saveTrace(const std::string& path);
+    /// Each calls `then`, if given, once the file is written.
+    void askWhereToSave(const std::function<void()>& then = {});
+    void saveTrace(const std::string& path, const std::function<void()>& then = {});
+
+    /// Whether the document is the result of a run that no file holds.
+    bool unsaved() const;
+
+    /// Calls `proceed`, which would lose the document: at once, or after the user has saved or discarded its run.
+    void askBeforeLosingRun(const std::function<void()>& proceed);
 
 private:
     void showDialog(std::vector<BackendStatus> backends, bool compare);
@@ -43,6 +51,7 @@ private:
     MessageBar& notice_;
     std::string programFolder_;
     std::optional<RunRequest> last_;
+    std::weak_ptr<const Document> unsaved_;
     QPointer<QDialog> dialog_;
     Job listing_;
     Job running_;

@@ -128,7 +128,7 @@ MainWindow::~MainWindow() = default;
 void MainWindow::makeBars() {
     error_ = new MessageBar("error", &Theme::bad, this);
     changed_ = new MessageBar("changed", &Theme::warning, this);
-    changed_->addButton(tr("Reload"), [this] { reloader_->reload(); });
+    changed_->addButton(tr("Reload"), [this] { runner_->askBeforeLosingRun([this] { reloader_->reload(); }); });
     notice_ = new MessageBar("notice", &Theme::accent, this);
 }
 
@@ -185,13 +185,17 @@ void MainWindow::fillFileMenu(QMenu* menu) {
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecentMenu(recent); });
     QMenu* samples = menu->addMenu(tr("Open &Example"));
     for (const Example& example : examples()) {
-        samples->addAction(tr(example.title), this, [this, &example] { examples_->open(example); });
+        samples->addAction(tr(example.title), this, [this, &example] {
+            runner_->askBeforeLosingRun([this, &example] { examples_->open(example); });
+        });
     }
     documentActions_ += menu->addAction(tr("&Diff Against…"), QKeySequence(tr("Ctrl+Shift+O")), this,
                                         [this] { showDiffPage().askForOther(); });
-    documentActions_ += menu->addAction(tr("Re&load"), QKeySequence(tr("F5")), this, [this] { reloader_->reload(); });
+    documentActions_ += menu->addAction(tr("Re&load"), QKeySequence(tr("F5")), this,
+                                        [this] { runner_->askBeforeLosingRun([this] { reloader_->reload(); }); });
     menu->addSeparator();
-    documentActions_ += menu->addAction(tr("&Save Trace…"), QKeySequence::Save, runner_.get(), &Runner::askWhereToSave);
+    documentActions_ +=
+        menu->addAction(tr("&Save Trace…"), QKeySequence::Save, this, [this] { runner_->askWhereToSave(); });
     documentActions_ +=
         menu->addAction(tr("E&xport Picture…"), this, [this] { askToExportPicture(*this, workspace_); });
     menu->addSeparator();
@@ -203,7 +207,7 @@ void MainWindow::fillRecentMenu(QMenu* menu) {
     for (const std::string& path : preferences_.recentFiles()) {
         // A doubled ampersand is how a menu spells a literal one.
         menu->addAction(display(path).replace(u'&', QStringLiteral("&&")), this,
-                        [this, path] { workspace_.open(path); });
+                        [this, path] { runner_->askBeforeLosingRun([this, path] { workspace_.open(path); }); });
     }
     const bool any = !menu->isEmpty();
     menu->addSeparator();
@@ -222,6 +226,10 @@ QAction* MainWindow::fillRunMenu(QMenu* menu) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+    if (runner_->unsaved()) {
+        event->ignore();
+        return runner_->askBeforeLosingRun([this] { close(); });
+    }
     preferences_.saveGeometry(*this);
     QMainWindow::closeEvent(event);
 }
@@ -237,7 +245,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
     if (path.empty()) return;
     event->setDropAction(Qt::CopyAction);
     event->accept();
-    workspace_.open(path);
+    runner_->askBeforeLosingRun([this, path] { workspace_.open(path); });
 }
 
 void MainWindow::showPage(int index) {
@@ -274,7 +282,7 @@ void MainWindow::browse() {
         this,
         {tr("Open a model or trace"), tr("Models and traces (*.onnx *.mlir *.prototxt *.opscope);;All files (*)"),
          recent.empty() ? std::string() : folderOf(recent.front())},
-        [this](const std::string& path) { workspace_.open(path); });
+        [this](const std::string& path) { runner_->askBeforeLosingRun([this, path] { workspace_.open(path); }); });
 }
 
 void MainWindow::showDocument() {
