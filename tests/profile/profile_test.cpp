@@ -39,7 +39,7 @@ KernelEvent& call(Trace& trace, const std::vector<std::size_t>& nodes, std::int6
 /// A dot for each level of depth, the name, the start and the end.
 std::string drawn(const Trace& trace) {
     std::string text;
-    for (const Slice& slice : timelineOf(trace, 0)) {
+    for (const TimeSlice& slice : timelineOf(trace, 0)) {
         text += std::string(slice.depth, '.') + slice.name + ":" + std::to_string(slice.startNs) + "-" +
                 std::to_string(slice.startNs + slice.durationNs) + " ";
     }
@@ -92,18 +92,18 @@ TEST(Timeline, SlicesNestWhateverTheTimes) {
             for (auto n = random.integer(-2, 2); n > 0; --n) kernel.instance.push_back({NodeId(0), n});
             for (auto n = random.integer(-2, 2); n > 0; --n) kernel.steps.push_back({"step", time()});
         }
-        const std::vector<Slice> slices = timelineOf(trace, 0);
+        const std::vector<TimeSlice> slices = timelineOf(trace, 0);
         ASSERT_FALSE(slices.empty());
         std::vector<std::int64_t> ends(slices.size());
         for (std::size_t i = 0; i < slices.size(); ++i) {
-            const Slice& slice = slices[i];
+            const TimeSlice& slice = slices[i];
             ASSERT_GE(slice.durationNs, 0) << seed;
             ASSERT_GE(slice.startNs, i == 0 ? 0 : slices[i - 1].startNs) << seed;
             ASSERT_GE(slice.startNs, ends[slice.depth]) << seed;
             ends[slice.depth] = slice.startNs + slice.durationNs;
             if (slice.depth == 0) continue;
             ASSERT_LT(slice.parent, i) << seed;
-            const Slice& parent = slices[slice.parent];
+            const TimeSlice& parent = slices[slice.parent];
             ASSERT_EQ(parent.depth + 1, slice.depth) << seed;
             ASSERT_LE(ends[slice.depth], parent.startNs + parent.durationNs) << seed;
         }

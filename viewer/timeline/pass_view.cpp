@@ -25,13 +25,13 @@ struct Contents {
     NodeId firstNode;
 };
 
-std::vector<Contents> contentsOf(const std::vector<Slice>& slices) {
+std::vector<Contents> contentsOf(const std::vector<TimeSlice>& slices) {
     std::vector<Contents> contents(slices.size());
     for (std::size_t index = slices.size(); index-- > 0;) {
-        const Slice& slice = slices[index];
+        const TimeSlice& slice = slices[index];
         Contents& own = contents[index];
         if (slice.node) own.firstNode = slice.node;
-        if (slice.parent == Slice::kNone || slice.kind == SliceKind::Step) continue;
+        if (slice.parent == TimeSlice::kNone || slice.kind == SliceKind::Step) continue;
         Contents& parent = contents[slice.parent];
         ++parent.children;
         parent.childNs += slice.durationNs;
@@ -47,7 +47,7 @@ BarRole roleOf(const Trace& trace, const KernelEvent& kernel, const std::vector<
     return elsewhere && !folded[kernel.nodes.front().index()] ? BarRole::Fallback : BarRole::Kernel;
 }
 
-FlameBar barOf(const Document& document, const Slice& slice, const std::vector<bool>& folded) {
+FlameBar barOf(const Document& document, const TimeSlice& slice, const std::vector<bool>& folded) {
     FlameBar bar{.label = slice.name, .role = BarRole::Scope, .scope = slice.scope, .node = slice.node};
     if (slice.kind == SliceKind::Scope) return bar;
     const Graph& graph = document.graph();
@@ -86,7 +86,7 @@ PassView::PassView(std::shared_ptr<const Document> source, std::optional<std::ui
     if (document->trace() == nullptr) return;
     const Trace& trace = *document->trace();
     pass = wanted ? *wanted : typicalPass(trace);
-    const std::vector<Slice> slices = timelineOf(trace, pass);
+    const std::vector<TimeSlice> slices = timelineOf(trace, pass);
     const std::vector<Contents> contents = contentsOf(slices);
     std::vector<bool> folded(document->graph().nodes.size());
     if (trace.run) {
@@ -100,8 +100,8 @@ PassView::PassView(std::shared_ptr<const Document> source, std::optional<std::ui
     };
     std::vector<Context> contexts(slices.size());
     for (std::size_t index = 0; index < slices.size(); ++index) {
-        const Slice& slice = slices[index];
-        const Slice* parent = slice.parent == Slice::kNone ? nullptr : &slices[slice.parent];
+        const TimeSlice& slice = slices[index];
+        const TimeSlice* parent = slice.parent == TimeSlice::kNone ? nullptr : &slices[slice.parent];
         Context& context = contexts[index];
         if (parent != nullptr) context = contexts[slice.parent];
         FlameBar bar = barOf(*document, slice, folded);

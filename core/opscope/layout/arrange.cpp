@@ -37,7 +37,7 @@ struct Nest {
     std::uint32_t vertex = 0;  // In the parent.
     std::uint32_t depth = 0;
     Piece piece;
-    const Placement* placement = nullptr;
+    const PlacedPiece* placement = nullptr;
     Point origin;
 
     // The parent's outlets and links that continue one of this piece's exits or entries.
@@ -291,7 +291,7 @@ private:
             twin = &nest;
         }
         if (nest.parent == kNone) return;
-        const Placement& placement = *nest.placement;
+        const PlacedPiece& placement = *nest.placement;
         Piece& outer = nests_[nest.parent].piece;
         outer.vertices[nest.vertex] = {Role::Frame, placement.width, placement.height};
         const auto offsetOf = [&](std::uint32_t port) { return placement.tops[port].x - placement.width / 2; };
@@ -355,7 +355,7 @@ private:
     std::vector<Step> steps_;              // Of each edge in `order_`,
     std::vector<std::size_t> stepStarts_;  // and where they start.
     std::vector<std::uint32_t> descent_;
-    std::deque<Placement> placements_;
+    std::deque<PlacedPiece> placements_;
     std::unordered_map<std::uint64_t, const Nest*> placed_;
 };
 

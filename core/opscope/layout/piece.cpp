@@ -32,7 +32,7 @@ class Router {
 public:
     Router(const Piece& piece, Layers& layers) : piece_(piece), layers_(layers) {}
 
-    Placement run() {
+    PlacedPiece run() {
         spreadInlets();
         fitWidth();
         stackRows();
@@ -157,21 +157,21 @@ private:
 
     const Piece& piece_;
     Layers& layers_;
-    Placement placement_;
+    PlacedPiece placement_;
     std::vector<double> tops_;  // Of each row's band.
     std::vector<double> bottoms_;
 };
 
 }  // namespace
 
-Placement placePiece(const Piece& piece, std::size_t& dotBudget) {
+PlacedPiece placePiece(const Piece& piece, std::size_t& dotBudget) {
     Layers layers = makeLayers(piece);
     const bool byGraphviz = suitsDot(layers, dotBudget) && orderWithDot(layers);
     if (byGraphviz) dotBudget -= layers.slots.size();
     favourRightSide(layers);
     reduceCrossings(layers);
     straighten(layers);
-    Placement placement = Router(piece, layers).run();
+    PlacedPiece placement = Router(piece, layers).run();
     placement.byGraphviz = byGraphviz;
     return placement;
 }

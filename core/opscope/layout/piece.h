@@ -59,7 +59,7 @@ struct Waypoint {
     double turn = 0;  ///< If not zero, it is reached by a U-turn whose controls lie this far below it.
 };
 
-struct Placement {
+struct PlacedPiece {
     double width = 0;
     double height = 0;
     std::vector<Point> tops;                 ///< By vertex: the middle of its top side.
@@ -69,6 +69,6 @@ struct Placement {
 };
 
 /// Places a piece. `dotBudget` is how many more slots (see Layers) dot may be given; what it takes is deducted.
-Placement placePiece(const Piece& piece, std::size_t& dotBudget);
+PlacedPiece placePiece(const Piece& piece, std::size_t& dotBudget);
 
 }  // namespace opscope

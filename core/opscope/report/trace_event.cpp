@@ -37,13 +37,13 @@ struct Span {
 };
 
 /// Every slice gets at least one tick, since readers cannot tell the parent of an empty one. What follows gives way.
-std::vector<Span> placeOnTicks(const std::vector<Slice>& slices) {
+std::vector<Span> placeOnTicks(const std::vector<TimeSlice>& slices) {
     std::vector<Span> spans(slices.size());
     std::vector<std::size_t> open;
     Tick now = 0;
     const auto closeDownTo = [&](std::size_t parent) {
         for (; !open.empty() && open.back() != parent; open.pop_back()) {
-            const Slice& slice = slices[open.back()];
+            const TimeSlice& slice = slices[open.back()];
             Span& span = spans[open.back()];
             span.end = now = std::max({now, span.start + 1, toTick(slice.startNs + slice.durationNs)});
         }
@@ -53,7 +53,7 @@ std::vector<Span> placeOnTicks(const std::vector<Slice>& slices) {
         spans[index].start = now = std::max(now, toTick(slices[index].startNs));
         open.push_back(index);
     }
-    closeDownTo(Slice::kNone);
+    closeDownTo(TimeSlice::kNone);
     return spans;
 }
 
@@ -165,7 +165,7 @@ private:
         return worst;
     }
 
-    void writeSlice(const Slice& slice, Span span, const KernelEvent* kernel, Track track) {
+    void writeSlice(const TimeSlice& slice, Span span, const KernelEvent* kernel, Track track) {
         static constexpr const char* kCategories[] = {"scope", "node", "kernel", "step"};
         Json complete =
             event("X", track, kCategories[static_cast<std::size_t>(slice.kind)], slice.name, microseconds(span.start));
@@ -231,13 +231,14 @@ private:
     }
 
     NodeTimes writePass(const Trace& trace, std::uint32_t pass, Track track) {
-        const std::vector<Slice> slices = timelineOf(trace, pass);
+        const std::vector<TimeSlice> slices = timelineOf(trace, pass);
         const std::vector<Span> spans = placeOnTicks(slices);
         NodeTimes times{std::vector<NodeTimes::Ran>(graph_.nodes.size()), spans.empty() ? Span() : spans.front()};
         for (std::size_t index = 0; index < slices.size(); ++index) {
-            const Slice& slice = slices[index];
+            const TimeSlice& slice = slices[index];
             const bool works = slice.kind == SliceKind::Node || slice.kind == SliceKind::Kernel;
-            const KernelEvent* kernel = works && slice.kernel != Slice::kNone ? &trace.kernels[slice.kernel] : nullptr;
+            const KernelEvent* kernel =
+                works && slice.kernel != TimeSlice::kNone ? &trace.kernels[slice.kernel] : nullptr;
             if (measured_ || slice.kind != SliceKind::Kernel) writeSlice(slice, spans[index], kernel, track);
             if (kernel != nullptr) connect(*kernel, spans[index], times, track);
             times.pass.end = std::max(times.pass.end, spans[index].end);

@@ -44,7 +44,7 @@ public:
     TimelineBuilder(const Trace& trace, std::vector<NestedCall> calls)
         : trace_(trace), graph_(*trace.graph), calls_(std::move(calls)), places_(placesOf(graph_, calls_)) {}
 
-    std::vector<Slice> build() {
+    std::vector<TimeSlice> build() {
         floors_.resize(calls_.size());
         for (std::size_t index = 0; index < calls_.size(); ++index) addCall(index);
         return std::move(slices_);
@@ -60,10 +60,10 @@ private:
         std::size_t depth = enterScopes(places_[index], around, floor, call.startNs);
         if (places_[index] == 0) places_[index] = around;
 
-        Slice slice{.startNs = call.startNs,
-                    .kernel = call.kernel,
-                    .scope = call.node ? originOf(graph_, call.node).scope : 0,
-                    .node = call.node};
+        TimeSlice slice{.startNs = call.startNs,
+                        .kernel = call.kernel,
+                        .scope = call.node ? originOf(graph_, call.node).scope : 0,
+                        .node = call.node};
         if (call.node) {
             slice.kind = SliceKind::Node;
             slice.name = labelOf(graph_, call.node);
@@ -78,7 +78,7 @@ private:
         open_.resize(depth);
         floors_[index] = depth;
         for (std::size_t level = floor; level < depth; ++level) {
-            Slice& grown = slices_[open_[level]];
+            TimeSlice& grown = slices_[open_[level]];
             grown.durationNs = call.endNs - grown.startNs;
         }
         if (call.hosts) return;
@@ -99,7 +99,7 @@ private:
         std::vector<ScopeId> path;
         for (; scope != shared; scope = provenance.scope(scope).parent) path.push_back(scope);
         for (; !path.empty(); path.pop_back(), ++depth) {
-            const Slice* current = openAt(depth, SliceKind::Scope);
+            const TimeSlice* current = openAt(depth, SliceKind::Scope);
             if (current != nullptr && current->scope == path.back()) continue;
             open(depth, {.kind = SliceKind::Scope,
                          .name = provenance.text(provenance.scope(path.back()).name),
@@ -111,19 +111,19 @@ private:
 
     /// Whether the call before this one worked on the same execution of the same node.
     bool continuesNode(std::size_t depth, const NestedCall& call) const {
-        const Slice* current = openAt(depth, SliceKind::Node);
+        const TimeSlice* current = openAt(depth, SliceKind::Node);
         return current != nullptr && current->node == call.node &&
                trace_.kernels[current->kernel].instance == trace_.kernels[call.kernel].instance;
     }
 
-    const Slice* openAt(std::size_t depth, SliceKind kind) const {
+    const TimeSlice* openAt(std::size_t depth, SliceKind kind) const {
         return depth < open_.size() && slices_[open_[depth]].kind == kind ? &slices_[open_[depth]] : nullptr;
     }
 
-    void open(std::size_t depth, Slice slice) {
+    void open(std::size_t depth, TimeSlice slice) {
         open_.resize(depth);
         slice.depth = depth;
-        slice.parent = open_.empty() ? Slice::kNone : open_.back();
+        slice.parent = open_.empty() ? TimeSlice::kNone : open_.back();
         open_.push_back(slices_.size());
         slices_.push_back(std::move(slice));
     }
@@ -134,12 +134,12 @@ private:
     std::vector<ScopeId> places_;
     std::vector<std::size_t> floors_;  // By call: the depth at which its guests begin.
     std::vector<std::size_t> open_;    // By depth: the last slice and its ancestors.
-    std::vector<Slice> slices_;
+    std::vector<TimeSlice> slices_;
 };
 
 }  // namespace
 
-std::vector<Slice> timelineOf(const Trace& trace, std::uint32_t pass) {
+std::vector<TimeSlice> timelineOf(const Trace& trace, std::uint32_t pass) {
     std::vector<std::size_t> kernels;
     for (std::size_t i = 0; i < trace.kernels.size(); ++i) {
         if (trace.kernels[i].pass == pass) kernels.push_back(i);

@@ -11,7 +11,7 @@ namespace opscope {
 enum class SliceKind : std::uint8_t { Scope, Node, Kernel, Step };
 
 /// A stretch of time. It lies wholly inside its parent, and overlaps no other slice of its depth.
-struct Slice {
+struct TimeSlice {
     static constexpr std::size_t kNone = SIZE_MAX;
 
     SliceKind kind = SliceKind::Kernel;
@@ -27,7 +27,7 @@ struct Slice {
 
 /// One pass as nested slices: scopes, in them nodes, in those their kernels or bodies, and in a kernel its steps.
 /// They are sorted by start, with each parent before its children.
-std::vector<Slice> timelineOf(const Trace& trace, std::uint32_t pass);
+std::vector<TimeSlice> timelineOf(const Trace& trace, std::uint32_t pass);
 
 /// The pass to show first: the timed one of median length, or 0 if none was timed.
 std::uint32_t typicalPass(const Trace& trace);
