@@ -59,6 +59,8 @@ TEST_F(Fork, TimedPassesAreAveragedWithoutTheObservedOne) {
                      {.nodes = {kAbs}, .pass = 1, .durationNs = 10},
                      {.nodes = {kAbs}, .pass = 2, .durationNs = 20}};
     EXPECT_EQ(of(Metric::Time, kAbs), 15);
+    trace.cutShort = true;  // The last pass may then lack some calls.
+    EXPECT_EQ(of(Metric::Time, kAbs), 10);
 }
 
 TEST_F(Fork, TimeInABodyIsNotAlsoItsOwners) {

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
 
+#include <opscope/analysis/measures.h>
 #include <opscope/analysis/node_metrics.h>
+#include <opscope/analysis/profile/kernel_calls.h>
 #include <opscope/trace/trace.h>
 
 namespace opscope {
@@ -15,34 +16,21 @@ Figure figureOf(Level level) {
 }
 
 void measureTime(const Trace& trace, NodeMetrics& metrics) {
-    std::set<std::uint32_t> passes;
-    for (const KernelEvent& kernel : trace.kernels) passes.insert(kernel.pass);
-    if (passes.size() > 1) passes.erase(0);
-    // A run that stopped part of the way through a pass would make the later nodes look quick.
-    if (passes.size() > 1 && trace.run && trace.run->outcome != Outcome::Finished) passes.erase(*passes.rbegin());
+    const std::vector<MeasuredPass> passes = measuredPasses(trace);
     metrics.inBodies.resize(metrics.nodes.size());
-    for (const KernelEvent& kernel : trace.kernels) {
-        if (!passes.contains(kernel.pass)) continue;
-        const double time = static_cast<double>(kernel.durationNs) / static_cast<double>(passes.size());
-        for (const NodeId node : kernel.nodes) {
-            metrics.accumulate(metrics.nodes[node.index()], {time / static_cast<double>(kernel.nodes.size())});
+    for (const MeasuredPass& pass : passes) {
+        for (const std::size_t index : pass.kernels) {
+            const KernelEvent& kernel = trace.kernels[index];
+            const double time = static_cast<double>(kernel.durationNs) / static_cast<double>(passes.size());
+            for (const NodeId node : kernel.nodes) {
+                metrics.accumulate(metrics.nodes[node.index()], {time / static_cast<double>(kernel.nodes.size())});
+            }
+            if (!kernel.instance.empty()) metrics.inBodies[kernel.instance.back().node.index()] += time;
         }
-        if (!kernel.instance.empty()) metrics.inBodies[kernel.instance.back().node.index()] += time;
     }
     for (std::size_t i = 0; i < metrics.nodes.size(); ++i) {
         if (auto& time = metrics.nodes[i].value) time = std::max(0.0, *time - metrics.inBodies[i]);
     }
-}
-
-std::optional<double> bytesOf(ElementType element, const std::optional<Shape>& shape) {
-    if (!shape || element == ElementType::Undefined || element == ElementType::String) return std::nullopt;
-    double bits = bitWidth(element);
-    for (const std::int64_t size : *shape) bits *= static_cast<double>(size);
-    return std::ceil(bits / 8);
-}
-
-std::optional<double> bytesOf(const Type& type) {
-    return bytesOf(type.element, type.fixedShape());
 }
 
 /// Gives each node the figure of its results, from figures by value index.
@@ -56,11 +44,11 @@ void gatherResults(const Graph& graph, const std::vector<Figure>& values, NodeMe
 
 void measureBytes(const Graph& graph, const GraphTypes& types, const Trace* trace, NodeMetrics& metrics) {
     std::vector<Figure> values(graph.values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) values[i].value = bytesOf(types[ValueId(i)]);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i].value = packedBytesOf(types[ValueId(i)]);
     if (trace != nullptr) {
         for (const ObservedValue& observed : trace->values) {
             std::optional<double>& bytes = values[observed.value.index()].value;
-            bytes = std::max(bytes, bytesOf(observed.type, observed.shape));
+            bytes = std::max(bytes, packedBytesOf(Type::fixed(observed.type, observed.shape)));
         }
     }
     gatherResults(graph, values, metrics);
@@ -144,7 +132,7 @@ std::string whyUnmeasured(Metric metric, const Graph& graph, const GraphTypes& t
         break;
     }
     for (std::size_t i = 0; i < graph.values.size(); ++i) {
-        if (graph.values[i].producer && (observed || bytesOf(types[ValueId(i)]))) return {};
+        if (graph.values[i].producer && (observed || packedBytesOf(types[ValueId(i)]))) return {};
     }
     return "needs fixed shapes";
 }

@@ -5,15 +5,12 @@
 
 #include <opscope/analysis/redact.h>
 #include <opscope/analysis/redact_data.h>
+#include <opscope/base/words.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/registry.h>
 
 namespace opscope {
 namespace {
-
-bool isAmong(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 /// Gives equal names equal aliases, numbered as they are met. A hash could be undone by guessing.
 class Aliases {
@@ -144,7 +141,7 @@ private:
 
     Attribute copy(const std::string& name, const Attribute& attribute, const Holder& holder) {
         const bool isData = hide_.weights && holder.result;
-        const bool isVocabulary = name.ends_with("_strings") || isAmong(name, {"stopwords", "categories"});
+        const bool isVocabulary = name.ends_with("_strings") || isOneOf(name, {"stopwords", "categories"});
         const bool hideText =
             isData || (hide_.weights && isVocabulary) || (holder.isCustom && (hide_.weights || hide_.hidesText()));
         switch (attribute.kind()) {
@@ -188,7 +185,7 @@ private:
     static bool isFreeText(const std::string& name, const Attribute& value) {
         if (value.kind() == AttributeKind::Dictionary) return value.asDictionary().find("mlir") != nullptr;
         return (value.kind() == AttributeKind::String || value.kind() == AttributeKind::Strings) &&
-               !isAmong(name, {"comparison_direction", "compare_type", "precision_config", "call_target_name"});
+               !isOneOf(name, {"comparison_direction", "compare_type", "precision_config", "call_target_name"});
     }
 
     Attributes copy(const Attributes& attributes, const Holder& holder) {
@@ -203,7 +200,7 @@ private:
     void addNode(const Node& node) {
         Holder holder{.isCall = graph_.calledFunction(node) != nullptr};
         holder.isUnknown = !holder.isCall && OpRegistry::global().find(node) == nullptr;
-        holder.isCustom = holder.isUnknown && !isAmong(node.domain, {"", "ai.onnx.ml"});
+        holder.isCustom = holder.isUnknown && !isOneOf(node.domain, {"", "ai.onnx.ml"});
         holder.isMlir = graph_.info.format == "stablehlo";
         if (node.op == "Constant" && !node.outputs.empty()) holder.result = node.outputs[0];
         out_.nodes.push_back({.name = nodes_(node.name),
@@ -250,7 +247,7 @@ private:
     void addRecord(const DebugRecord& record) {
         Provenance& to = out_.provenance;
         const auto ifOurs = [&](StringId id, std::initializer_list<std::string_view> words) {
-            return !hide_.names || isAmong(text(id), words) ? to.intern(text(id)) : 0;
+            return !hide_.names || isOneOf(text(id), words) ? to.intern(text(id)) : 0;
         };
         const auto op = ops_.find(text(record.api));
         const bool isVariable = text(record.category) == "variable";

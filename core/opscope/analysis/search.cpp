@@ -6,21 +6,12 @@
 #include <opscope/analysis/search.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 #include <opscope/eval/inference.h>
 #include <opscope/ir/describe.h>
 
 namespace opscope {
 namespace {
-
-char lower(char c) {
-    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
-
-std::string lowered(std::string_view text) {
-    std::string result(text);
-    for (char& c : result) c = lower(c);
-    return result;
-}
 
 template <class Number>
 std::optional<Number> numberIn(std::string_view text) {
@@ -38,7 +29,7 @@ std::string listText(std::string_view text) {
             result += 'x';
             i += kTimes.size() - 1;
         } else if (text[i] != '[' && text[i] != ']' && text[i] != ' ') {
-            result += text[i] == ',' ? 'x' : lower(text[i]);
+            result += text[i] == ',' ? 'x' : lowerCase(text[i]);
         }
     }
     return result;
@@ -46,7 +37,7 @@ std::string listText(std::string_view text) {
 
 /// PyTorch joins modules with dots, and scope paths with slashes.
 std::string pathText(std::string_view text) {
-    std::string result = lowered(text);
+    std::string result = lowerCase(text);
     std::replace(result.begin(), result.end(), '.', '/');
     return result;
 }
@@ -67,10 +58,10 @@ std::vector<Word> wordsOf(std::string_view query) {
             inQuotes = !inQuotes;
             word.quoted = true;
         } else if (inQuotes) {
-            word.text += lower(c == '\\' && i + 1 < query.size() ? query[++i] : c);
+            word.text += lowerCase(c == '\\' && i + 1 < query.size() ? query[++i] : c);
         } else if (c != ' ' && c != '\t' && c != '\n') {
             inBrackets = c == '[' || (inBrackets && c != ']');
-            word.text += lower(c);
+            word.text += lowerCase(c);
         } else if (!inBrackets && !word.text.ends_with('=') && !trim(query.substr(i)).starts_with('=')) {
             words.emplace_back();
         }
@@ -85,7 +76,8 @@ enum class Fit : std::uint8_t { None, Inside, Start, Whole };
 Fit fitOf(std::string_view text, std::string_view part) {
     Fit fit = Fit::None;
     for (std::size_t at = 0; at + part.size() <= text.size(); ++at) {
-        if (!std::equal(part.begin(), part.end(), text.begin() + at, [](char a, char b) { return a == lower(b); })) {
+        if (!std::equal(part.begin(), part.end(), text.begin() + at,
+                        [](char a, char b) { return a == lowerCase(b); })) {
             continue;
         }
         if (part.size() == text.size()) return Fit::Whole;
@@ -194,7 +186,7 @@ private:
 
         // Separators at both ends keep 6x56 from matching 56x56.
         std::string sizes = "x";
-        for (const Dim& dim : *type.dims) sizes += lowered(toString(dim)) + 'x';
+        for (const Dim& dim : *type.dims) sizes += lowerCase(toString(dim)) + 'x';
         const std::string wanted = 'x' + shape_ + (shape_.empty() || shape_.ends_with('x') ? "" : "x");
         if (sizes == wanted) {
             offer(70, reason);

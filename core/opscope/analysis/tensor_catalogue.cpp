@@ -1,21 +1,18 @@
 #include <algorithm>
 
+#include <opscope/analysis/diff/canonical.h>
 #include <opscope/analysis/phrases.h>
 #include <opscope/analysis/tensor_catalogue.h>
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 #include <opscope/ir/describe.h>
 
 namespace opscope {
 namespace {
 
-std::string lowerCase(std::string text) {
-    for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    return text;
-}
-
-bool madeBy(const Graph& graph, ValueId value, std::string_view op, std::string_view domain = {}) {
+bool madeBy(const Graph& graph, ValueId value, std::string_view op) {
     const NodeId producer = graph[value].producer;
-    return producer && graph[producer].domain == domain && graph[producer].op == op;
+    return producer && graph[producer].domain.empty() && graph[producer].op == op;
 }
 
 int interestOf(const TensorEntry& entry) {
@@ -38,8 +35,8 @@ TensorCatalogue::TensorCatalogue(const Graph& graph, const GraphTypes& types, co
     };
     const auto constantOf = [&](ValueId value) {
         const LazyTensor& constant = types.facts[value.index()].constant;
-        const bool written = madeBy(graph, value, "Constant") || madeBy(graph, value, "constant", "stablehlo");
-        return constant && written ? &constant : nullptr;
+        const NodeId producer = graph[value].producer;
+        return constant && producer && isWeightNode(graph[producer]) ? &constant : nullptr;
     };
     if (trace != nullptr) {
         for (const ObservedValue& seen : trace->values) {
@@ -89,13 +86,13 @@ std::vector<TensorEntry> TensorCatalogue::of(NodeId node) const {
 
 std::vector<TensorEntry> TensorCatalogue::matching(std::string_view query) const {
     if (trim(query).empty()) return entries_;
-    const std::string lowered = lowerCase(std::string(query));
+    const std::string lowered = lowerCase(query);
     const std::vector<std::string_view> words = split(lowered, ' ');
     std::vector<TensorEntry> result;
     for (const TensorEntry& entry : entries_) {
         std::string text = labelOf(*graph_, entry.value) + ' ' + describe(entry);
         if (const NodeId producer = (*graph_)[entry.value].producer) text += ' ' + labelOf(*graph_, producer);
-        text = lowerCase(std::move(text));
+        text = lowerCase(text);
         const auto occurs = [&](std::string_view word) { return text.find(word) != std::string::npos; };
         if (std::all_of(words.begin(), words.end(), occurs)) result.push_back(entry);
     }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/regions.h>
+#include <opscope/analysis/data_flow.h>
 #include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/registry.h>
@@ -12,26 +13,6 @@ namespace opscope {
 namespace {
 
 constexpr std::size_t kWidestCut = 4;
-
-/// By value index: whether its elements follow from those of the inputs, and not from weights and shapes alone.
-std::vector<bool> dataValues(const Graph& graph) {
-    std::vector<bool> data(graph.values.size());
-    for (std::size_t index = 0; index < data.size(); ++index)
-        data[index] = !graph.values[index].weight && !graph.values[index].producer;
-    for (const NodeId id : graph.main().nodes) {
-        const Node& node = graph[id];
-        const OpDef* op = OpRegistry::global().find(node);
-        bool reads = !node.captures.empty();
-        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-            reads = reads ||
-                    (node.inputs[i] && data[node.inputs[i].index()] && (op == nullptr || !op->typeOnly.contains(i)));
-        }
-        for (const ValueId output : node.outputs) {
-            if (output) data[output.index()] = reads;
-        }
-    }
-    return data;
-}
 
 }  // namespace
 
@@ -137,7 +118,7 @@ OpCategory categoryOf(const Graph& graph, const Node& node) {
 
 std::vector<ValueId> cutValues(const Trace& trace, const std::vector<NodeId>& region) {
     const Graph& graph = *trace.graph;
-    const std::vector<bool> data = dataValues(graph);
+    const std::vector<bool> data = valuesThatVary(graph);
     const Observations observed(trace);
     std::vector<NodeId> nodes = region;
     std::erase_if(nodes, [&](NodeId node) {

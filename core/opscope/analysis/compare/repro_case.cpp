@@ -2,6 +2,7 @@
 #include <set>
 
 #include <opscope/analysis/compare/repro_case.h>
+#include <opscope/base/words.h>
 #include <opscope/eval/constants.h>
 #include <opscope/formats/unique_names.h>
 
@@ -66,7 +67,7 @@ private:
             forEachRead(node, [&](ValueId value) {
                 const Value& operand = graph_[value];
                 if (operand.block == Graph::kMain || operand.weight) return;
-                const bool literal = operand.producer && graph_[operand.producer].op == "Constant";
+                const bool literal = operand.producer && isOneOf(graph_[operand.producer].op, {"Constant", "constant"});
                 if (observed_.contains(value) && !(literal && operand.block == block)) return;
                 if (!operand.producer || operand.block != block) {
                     complete = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <opscope/analysis/conv/conv_report.h>
+#include <opscope/analysis/measures.h>
 #include <opscope/base/progress.h>
 #include <opscope/trace/conv_records.h>
 
@@ -33,12 +34,6 @@ std::optional<conv::ConvPlan> planThatRan(const KernelEvent& call, ConvReport& r
         report.notes.push_back("the trace's plan is not used: " + error.diagnostic().cause);
         return std::nullopt;
     }
-}
-
-std::optional<double> medianOf(std::vector<double> times) {
-    if (times.empty()) return std::nullopt;
-    std::sort(times.begin(), times.end());
-    return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 }
 
 }  // namespace

@@ -3,15 +3,12 @@
 
 #include <opscope/analysis/diff/canonical.h>
 #include <opscope/base/hash.h>
+#include <opscope/base/words.h>
 #include <opscope/eval/inference.h>
 #include <opscope/ops/registry.h>
 
 namespace opscope {
 namespace {
-
-bool isOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 std::uint64_t hashTypeAndShape(const LazyTensor& tensor) {
     return hashBytes(std::as_bytes(std::span(tensor.shape())), static_cast<std::uint64_t>(tensor.type()));

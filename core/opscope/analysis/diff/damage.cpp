@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/damage.h>
 #include <opscope/analysis/diff/damage_study.h>
+#include <opscope/analysis/diff/stepped_run.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -94,18 +94,6 @@ private:
     std::map<ValueId, std::pair<ValueId, ElementType>> integers_;
 };
 
-Datum withoutRounding(const Datum& local, const Datum& exact, const Datum& rounded) {
-    for (const Datum* datum : {&rounded, &exact, &local}) {
-        if (!isFloat(datum->tensor.type()) || datum->tensor.shape() != local.tensor.shape()) return local;
-    }
-    std::vector<double> result = local.tensor.toDoubles();
-    for (std::size_t i = 0; i < result.size(); ++i) {
-        const double inherited = rounded.tensor.get(i) - exact.tensor.get(i);
-        if (std::isfinite(inherited)) result[i] -= inherited;
-    }
-    return Tensor::fromDoubles(local.tensor.type(), local.tensor.shape(), result);
-}
-
 /// Runs B twice in step, once by itself and once with A's value put in at every pair, and A as far as they need it.
 DamagePass measureSample(const DamageStudy& study, const Feeds& feedsA, const Feeds& feedsB) {
     const InterpreterOptions options = study.running();
@@ -137,8 +125,10 @@ DamagePass measureSample(const DamageStudy& study, const Feeds& feedsA, const Fe
         const Datum expected = study.a.decoded(layer.valueA, exact);
         if (--uses[layer.valueA.index()] == 0) waiting.erase(layer.valueA);
         const Datum local = guided.value(layer.valueB);
-        study.record(pass, i, expected, study.b.decoded(layer.valueB, runB.value(layer.valueB)),
-                     withoutRounding(study.b.decoded(layer.valueB, local), expected, rounded));
+        Datum own = study.b.decoded(layer.valueB, local);
+        if (const Tensor net = withoutInherited(own.tensor, expected.tensor, rounded.tensor, own.tensor))
+            own = net.converted(own.tensor.type());
+        study.record(pass, i, expected, study.b.decoded(layer.valueB, runB.value(layer.valueB)), own);
         const LayerErrors& errors = pass.layers[i];
         if (errors.accumulated.relative() > 0 || (errors.local && errors.local->relative() > 0))
             guided.replace(layer.valueB, study.b.encoded(layer.valueB, expected, local));

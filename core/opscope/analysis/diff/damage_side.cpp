@@ -2,6 +2,8 @@
 #include <cmath>
 #include <set>
 
+#include <opscope/analysis/data_flow.h>
+#include <opscope/analysis/diff/canonical.h>
 #include <opscope/analysis/diff/damage_side.h>
 #include <opscope/base/random.h>
 
@@ -10,25 +12,11 @@ namespace {
 
 constexpr std::size_t kSketchSize = 512;
 
-/// The operands and captures whose elements, and not only whose types, decide a node's results.
-template <class Visit>
-void forEachDataRead(const Node& node, const Visit& visit) {
-    if (node.op == "Shape" || node.op == "Size") return;
-    if (node.op == "CastLike" && !node.inputs.empty()) {
-        visit(node.inputs[0]);
-    } else {
-        forEachRead(node, visit);
-    }
-}
-
 /// The value, if it is one number that the file states.
-Tensor scalarConstant(const Graph& graph, ValueId id) {
-    const Value& value = graph[id];
-    Tensor tensor;
-    if (value.weight && value.weight.size() == 1 && !value.weight.whyUnavailable()) tensor = value.weight.load();
-    if (value.producer && graph[value.producer].op == "Constant")
-        tensor = evaluateNode(graph, value.producer, {}).at(0).tensor;
-    return tensor.size() == 1 && (isFloat(tensor.type()) || isInteger(tensor.type())) ? tensor : Tensor();
+Tensor scalarConstant(const Graph& graph, ValueId value) {
+    const LazyTensor weight = weightBehind(graph, value);
+    const bool isNumber = weight.size() == 1 && (isFloat(weight.type()) || isInteger(weight.type()));
+    return isNumber && !weight.whyUnavailable() ? weight.load() : Tensor();
 }
 
 bool isQuantisedType(ElementType type) {
@@ -51,20 +39,12 @@ bool isProduct(const Node& node) {
 DamageSide::DamageSide(const Graph& source, std::vector<NodeId> partners)
     : graph(source),
       partners_(std::move(partners)),
-      varies_(source.values.size()),
+      varies_(valuesThatVary(source)),
       steps_(source.nodes.size()),
       shapes_(source.values.size()),
       sketches_(source.values.size()) {
-    for (const ValueId input : requiredInputs(graph)) varies_[input.index()] = true;
     std::size_t step = 0;
-    for (const NodeId id : graph.main().nodes) {
-        steps_[id.index()] = ++step;
-        bool any = false;
-        forEachDataRead(graph[id], [&](ValueId read) { any = any || varies(read); });
-        for (const ValueId output : graph[id].outputs) {
-            if (output) varies_[output.index()] = any;
-        }
-    }
+    for (const NodeId id : graph.main().nodes) steps_[id.index()] = ++step;
 }
 
 NodeId DamageSide::partner(NodeId node) const {
@@ -180,53 +160,6 @@ Stretch DamageSide::stretchTo(ValueId value, const std::vector<ValueId>& marks, 
               [&](NodeId x, NodeId y) { return steps_[x.index()] < steps_[y.index()]; });
     stretch.starts.assign(starts.begin(), starts.end());
     return stretch;
-}
-
-SteppedRun::SteppedRun(const Graph& graph, const Feeds& feeds, const InterpreterOptions& options)
-    : graph_(&graph),
-      options_(options),
-      values_(graph.values.size()),
-      altered_(graph.values.size()),
-      lastStep_(graph.values.size()) {
-    for (const auto& [input, datum] : feeds) values_[input.index()] = datum;
-    for (std::size_t step = 0; step < graph.main().nodes.size(); ++step)
-        forEachRead(graph[graph.main().nodes[step]], [&](ValueId read) { lastStep_[read.index()] = step; });
-    for (const ValueId output : graph.main().outputs) lastStep_[output.index()] = SIZE_MAX;
-}
-
-const Node& SteppedRun::step(const SteppedRun* twin) {
-    const std::vector<NodeId>& order = graph_->main().nodes;
-    if (done_ > 0) {
-        const auto release = [&](ValueId value) {
-            if (value && lastStep_[value.index()] < done_) values_[value.index()] = {};
-        };
-        const Node& previous = (*graph_)[order[done_ - 1]];
-        forEachRead(previous, release);
-        for (const ValueId output : previous.outputs) release(output);
-    }
-    const NodeId id = order[done_++];
-    const Node& node = (*graph_)[id];
-    bool altered = false;
-    forEachDataRead(node, [&](ValueId read) { altered = altered || (read && altered_[read.index()]); });
-    const bool lent = twin != nullptr && !altered;
-    std::vector<Datum> results = lent ? std::vector<Datum>() : evaluateNode(*graph_, id, values_, options_);
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-        const ValueId output = node.outputs[i];
-        if (!output) continue;
-        values_[output.index()] = lent ? twin->value(output) : std::move(results[i]);
-        altered_[output.index()] = altered;
-    }
-    return node;
-}
-
-Datum SteppedRun::value(ValueId id) const {
-    const LazyTensor& weight = (*graph_)[id].weight;
-    return !values_[id.index()] && weight ? Datum(weight.load()) : values_[id.index()];
-}
-
-void SteppedRun::replace(ValueId id, Datum datum) {
-    values_[id.index()] = std::move(datum);
-    altered_[id.index()] = true;
 }
 
 }  // namespace opscope

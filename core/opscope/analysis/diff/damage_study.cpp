@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/damage_study.h>
+#include <opscope/analysis/diff/stepped_run.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 
@@ -57,6 +58,20 @@ void countClipped(LayerErrors& errors, const Tensor& a, const QuantisedGrid& gri
 }
 
 }  // namespace
+
+Tensor withoutInherited(const Tensor& value, const Tensor& clean, const Tensor& hurt, const Tensor& fallback) {
+    for (const Tensor* tensor : {&value, &clean, &hurt, &fallback}) {
+        if (!isFloat(tensor->type()) || tensor->shape() != value.shape()) return {};
+    }
+    std::vector<double> result = value.toDoubles();
+    const std::vector<double> before = clean.toDoubles();
+    const std::vector<double> after = hurt.toDoubles();
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        const double inherited = after[i] - before[i];
+        result[i] = std::isfinite(inherited) ? result[i] - inherited : fallback.get(i);
+    }
+    return Tensor::fromDoubles(ElementType::Float64, value.shape(), result);
+}
 
 DamageStudy::DamageStudy(const Graph& graphA, const Graph& graphB, const GraphDiff& diff, const DamageOptions& options)
     : a(graphA, diff.match.nodeInB),

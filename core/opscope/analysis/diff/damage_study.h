@@ -27,6 +27,10 @@ struct DamagePass {
     std::multimap<double, std::size_t> suspicion;
 };
 
+/// `value` - (`hurt` - `clean`) in float64, with the element of `fallback` wherever that difference is not finite.
+/// No tensor unless all four are floats of one shape.
+Tensor withoutInherited(const Tensor& value, const Tensor& clean, const Tensor& hurt, const Tensor& fallback);
+
 /// The steps that comparing two models and comparing two traces share.
 class DamageStudy {
 public:

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/damage.h>
 #include <opscope/analysis/diff/damage_study.h>
+#include <opscope/analysis/diff/stepped_run.h>
+#include <opscope/analysis/measures.h>
 #include <opscope/analysis/profile/kernel_calls.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
@@ -78,24 +79,11 @@ bool canRun(const Graph& graph) try {
 
 /// B's value less the error that it inherited, which is what A's nodes make of the two traces' earlier values.
 /// A fault of either backend stays in it, and what both share does not.
-Datum withoutInherited(const Datum& a, const Datum& b, const Datum& fromA, const Datum& fromB) {
-    const Shape& shape = a.tensor.shape();
-    for (const Datum* datum : {&a, &b, &fromA, &fromB}) {
-        if (!isFloat(datum->tensor.type()) || datum->tensor.shape() != shape) {
-            Discrepancy unexplained;
-            unexplained.add(fromB, b);
-            return unexplained.relative() == 0 ? a : b;
-        }
-    }
-    std::vector<double> result = b.tensor.toDoubles();
-    const std::vector<double> own = a.tensor.toDoubles();
-    const std::vector<double> clean = fromA.tensor.toDoubles();
-    const std::vector<double> hurt = fromB.tensor.toDoubles();
-    for (std::size_t i = 0; i < result.size(); ++i) {
-        const double inherited = hurt[i] - clean[i];
-        result[i] = std::isfinite(inherited) ? result[i] - inherited : own[i];
-    }
-    return Tensor::fromDoubles(ElementType::Float64, shape, result);
+Datum localValue(const Datum& a, const Datum& b, const Datum& fromA, const Datum& fromB) {
+    if (const Tensor local = withoutInherited(b.tensor, fromA.tensor, fromB.tensor, a.tensor)) return local;
+    Discrepancy unexplained;
+    unexplained.add(fromB, b);
+    return unexplained.relative() == 0 ? a : b;
 }
 
 DamagePass measureRecorded(const DamageStudy& study, const Recorded& a, const Recorded& b, bool evaluate) {
@@ -120,8 +108,8 @@ DamagePass measureRecorded(const DamageStudy& study, const Recorded& a, const Re
                 fromA.step();
                 fromB.step();
             }
-            local = withoutInherited(x, y, study.a.decoded(value, fromA.value(value)),
-                                     study.a.decoded(value, fromB.value(value)));
+            local = localValue(x, y, study.a.decoded(value, fromA.value(value)),
+                               study.a.decoded(value, fromB.value(value)));
             fromA.replace(value, study.a.encoded(value, x, fromA.value(value)));
             fromB.replace(value, study.a.encoded(value, y, fromB.value(value)));
         }
@@ -137,30 +125,24 @@ std::vector<double> timesOf(const Trace& trace, const std::vector<PairedLayer>& 
     for (std::size_t i = 0; i < layers.size(); ++i) {
         for (const NodeId node : layers[i].layer.*region) layerOf[node.index()] = std::min(layerOf[node.index()], i);
     }
-    std::map<std::uint32_t, std::vector<double>> passes;
-    std::vector<std::size_t> all(trace.kernels.size());
-    std::iota(all.begin(), all.end(), std::size_t{0});
-    for (const NestedCall& call : nestCalls(trace, all)) {
-        const KernelEvent& kernel = trace.kernels[call.kernel];
-        // Its time is part of its owner's, unless the owner was inlined and so has no kernel.
-        if (!kernel.instance.empty() && call.host != NestedCall::kNoHost) continue;
-        std::vector<double>& pass = passes[kernel.pass];
-        pass.resize(layers.size() + 1);
-        const double ms = static_cast<double>(kernel.durationNs) / 1e6;
-        pass.back() += ms;
-        std::size_t layer = kernel.instance.empty() ? layers.size() : layerOf[kernel.instance.front().node.index()];
-        for (const NodeId node : kernel.nodes) layer = std::min(layer, layerOf[node.index()]);
-        if (layer < layers.size()) pass[layer] += ms;
+    const std::vector<MeasuredPass> passes = measuredPasses(trace);
+    if (passes.empty()) return {};
+    std::vector<std::vector<double>> times(layers.size() + 1, std::vector<double>(passes.size()));
+    for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+        for (const NestedCall& call : nestCalls(trace, passes[pass].kernels)) {
+            const KernelEvent& kernel = trace.kernels[call.kernel];
+            // Its time is part of its owner's, unless the owner was inlined and so has no kernel.
+            if (!kernel.instance.empty() && call.host != NestedCall::kNoHost) continue;
+            const double ms = static_cast<double>(kernel.durationNs) / 1e6;
+            times.back()[pass] += ms;
+            std::size_t layer = kernel.instance.empty() ? layers.size() : layerOf[kernel.instance.front().node.index()];
+            for (const NodeId node : kernel.nodes) layer = std::min(layer, layerOf[node.index()]);
+            if (layer < layers.size()) times[layer][pass] += ms;
+        }
     }
-    if (passes.size() > 1) passes.erase(0);
     std::vector<double> medians;
-    for (std::size_t i = 0; !passes.empty() && i <= layers.size(); ++i) {
-        std::vector<double> times;
-        times.reserve(passes.size());
-        for (const auto& pass : passes) times.push_back(pass.second[i]);
-        std::sort(times.begin(), times.end());
-        medians.push_back((times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2);
-    }
+    medians.reserve(times.size());
+    for (std::vector<double>& ofLayer : times) medians.push_back(medianOf(std::move(ofLayer)).value_or(0));
     return medians;
 }
 

@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/diff/canonical.h>
 #include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/analysis/diff/match.h>
 #include <opscope/base/text.h>
@@ -22,10 +23,6 @@ namespace {
 
 /// No fusion is larger. It keeps the work linear when the graphs are unrelated.
 constexpr std::size_t kLargestFusion = 64;
-
-bool isConstant(const Node& node) {
-    return node.op == "Constant" && node.domain.empty();
-}
 
 OpCategory categoryOf(const Node& node) {
     const OpDef* definition = OpRegistry::global().find(node);
@@ -108,7 +105,7 @@ private:
     }
 
     bool isUnpaired(NodeId inOriginal) const {
-        return inOriginal && !match_.nodeInB[inOriginal.index()] && !isConstant(original_[inOriginal]);
+        return inOriginal && !match_.nodeInB[inOriginal.index()] && !isWeightNode(original_[inOriginal]);
     }
 
     /// A paired node's result changes its meaning only to that of a node that was folded into it.
@@ -198,7 +195,8 @@ private:
             lenders.guess = !shapesAgree(resultOf(node), resultOf(original_[partner]));
             return;
         }
-        if (lenders.nodes.empty() && end && original_[end].producer && !isConstant(original_[original_[end].producer]))
+        if (lenders.nodes.empty() && end && original_[end].producer &&
+            !isWeightNode(original_[original_[end].producer]))
             lenders.nodes = {original_[end].producer};
         const bool direct = !lenders.nodes.empty();
         if (!direct) followReaders(id);
@@ -297,11 +295,11 @@ private:
 /// Quantising may triple the nodes and fusing may halve them, so the share is of the smaller graph.
 bool areRelated(const Graph& graph, const Graph& original, const std::vector<Lenders>& lenders) {
     const auto working = [](const Graph& of) {
-        return std::count_if(of.nodes.begin(), of.nodes.end(), [](const Node& node) { return !isConstant(node); });
+        return std::count_if(of.nodes.begin(), of.nodes.end(), [](const Node& node) { return !isWeightNode(node); });
     };
     std::ptrdiff_t sure = 0;
     for (std::size_t index = 0; index < lenders.size(); ++index)
-        sure += !lenders[index].guess && !isConstant(graph.nodes[index]) ? 1 : 0;
+        sure += !lenders[index].guess && !isWeightNode(graph.nodes[index]) ? 1 : 0;
     return 2 * sure >= std::min(working(graph), working(original));
 }
 
@@ -352,7 +350,7 @@ Lending lendProvenance(Graph& graph, const Graph& original, Progress* progress) 
     RecordCopier copier(original.provenance, graph.provenance);
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
         Node& node = graph.nodes[index];
-        const std::size_t counted = isConstant(node) ? 0 : 1;
+        const std::size_t counted = isWeightNode(node) ? 0 : 1;
         lending.nodes += counted;
         const Origin own = graph.provenance.origin(node.debug);
         if (own.stack != 0 && !own.inferred) {

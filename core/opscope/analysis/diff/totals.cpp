@@ -1,3 +1,4 @@
+#include <opscope/analysis/diff/canonical.h>
 #include <opscope/analysis/diff/diff.h>
 #include <opscope/analysis/memory/lifetimes.h>
 #include <opscope/analysis/summary.h>
@@ -14,9 +15,10 @@ GraphTotals totalsOf(const Graph& graph) {
                        .peakBytes = lifetimes.unknownSizes == 0 ? std::optional(lifetimes.peakBytes) : std::nullopt};
     // A Constant is no different from an initializer.
     for (const Node& node : graph.nodes) {
-        if (node.op != "Constant" || !node.domain.empty() || node.outputs.empty() || !node.outputs[0]) continue;
+        if (!isWeightNode(node)) continue;
         --totals.nodes;
-        totals.parameters += elementCount(types[node.outputs[0]].fixedShape().value_or(Shape{0}));
+        // The summary has counted those of StableHLO.
+        if (node.domain.empty()) totals.parameters += weightBehind(graph, node.outputs[0]).size();
     }
     return totals;
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/measures.h>
 #include <opscope/analysis/profile/kernel_calls.h>
 #include <opscope/analysis/profile/profile.h>
 #include <opscope/ir/describe.h>
@@ -17,14 +17,6 @@ using Amount = std::optional<double>;
 /// A sum with an unknown term is unknown: a rate from part of the work would be too low.
 void addTo(Amount& total, const Amount& part) {
     total = total && part ? Amount(*total + *part) : std::nullopt;
-}
-
-/// Of `count` numbers, of which those not given are zero. None is negative.
-double medianOf(std::vector<double> numbers, std::size_t count) {
-    std::sort(numbers.begin(), numbers.end());
-    const std::size_t zeros = count - numbers.size();
-    const auto at = [&](std::size_t rank) { return rank < zeros ? 0 : numbers[rank - zeros]; };
-    return (at((count - 1) / 2) + at(count / 2)) / 2;
 }
 
 /// Counts the bytes that cross a kernel's edge, each value once.
@@ -63,14 +55,7 @@ public:
     }
 
 private:
-    Amount bytesOf(ValueId value) const {
-        const Type& type = types_[value];
-        const std::optional<Shape> shape = type.fixedShape();
-        if (!shape || type.element == ElementType::Undefined || type.element == ElementType::String) return {};
-        double elements = 1;
-        for (const std::int64_t size : *shape) elements *= static_cast<double>(size);
-        return std::ceil(elements * bitWidth(type.element) / 8);
-    }
+    Amount bytesOf(ValueId value) const { return packedBytesOf(types_[value]); }
 
     /// A look-up in an embedding table does not read the whole table.
     Amount bytesRead(const Node& node, ValueId value) const {
@@ -115,12 +100,12 @@ public:
             gaps.push_back(std::max(0.0, lengths.back() - addTimes(calls, index)));
             if (index == (passes.size() - 1) / 2) addWork(calls);
         }
-        Profile profile{.passNs = medianOf(lengths, passes.size()),
+        Profile profile{.passNs = medianOf(lengths).value_or(0),
                         .timedPasses = passes.front().number == 0 ? 0 : passes.size(),
-                        .betweenNs = medianOf(gaps, passes.size())};
+                        .betweenNs = medianOf(gaps).value_or(0)};
         for (Tally& tally : tallies_) {
             ProfileRow& row = profile.rows.emplace_back(std::move(tally.row));
-            row.timeNs = medianOf(std::move(tally.times), passes.size());
+            row.timeNs = medianOf(tally.times, passes.size() - tally.times.size()).value_or(0);
             profile.kernelNs += row.timeNs;
             std::sort(row.nodes.begin(), row.nodes.end());
             row.nodes.erase(std::unique(row.nodes.begin(), row.nodes.end()), row.nodes.end());
