@@ -6,7 +6,7 @@
 
 #include <opscope/base/parallel.h>
 #include <opscope/conv/execute.h>
-#include <opscope/conv/tensor_helpers.h>
+#include <opscope/conv/operands.h>
 
 namespace opscope::conv {
 namespace {

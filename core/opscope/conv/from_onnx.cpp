@@ -6,7 +6,7 @@
 #include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/conv/from_onnx.h>
-#include <opscope/conv/tensor_helpers.h>
+#include <opscope/conv/operands.h>
 
 namespace opscope::conv {
 namespace {

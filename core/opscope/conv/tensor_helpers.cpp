@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
+#include <opscope/conv/operands.h>
 #include <opscope/conv/tensor_helpers.h>
 #include <opscope/ir/provenance.h>
 

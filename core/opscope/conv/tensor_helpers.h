@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 #include <vector>
 
 #include <opscope/conv/plan.h>
@@ -57,11 +56,5 @@ struct AxisGrouping {
 /// counts them only when `params` already has them.
 AxisGrouping determinePreprocessedGroupingFromPlan(const ConvParams& params, const ConvPlan& plan,
                                                    RecordUnder under = {});
-
-/// Axis i of the result is axis order[i] of the tensor. The elements are shared if their order stays.
-Tensor withAxesInOrder(const Tensor& tensor, const std::vector<std::size_t>& order);
-
-/// Throws unless `tensor` has the shape that the parameters give it. `name` is "activations", say.
-void requireOperandShape(const Tensor& tensor, const Shape& expected, std::string_view name);
 
 }  // namespace opscope::conv
