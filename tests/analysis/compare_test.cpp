@@ -102,5 +102,54 @@ TEST(NonFinite, AnOverflowIsAFindingAndAMaskIsNot) {
     EXPECT_EQ(findingFor(300), NodeId(2));  // 300 * 300 is past 65504.
 }
 
+TEST(NonFinite, AnOverflowInABodyThatShowsNothingIsItsOwners) {
+    for (const double factor : {1e38, double{INFINITY}}) {
+        GraphBuilder b;
+        const ValueId x = b.input(ElementType::Float32, {1});
+        const auto branch = [&] { return b.subgraph([&] { b.output(b.mul(x, b.constant(f32({}, {factor})))); }); };
+        const ValueId yes = b.weight(tensorOf(ElementType::Bool, {}, {1}));
+        b.output(b.op("If", {yes}, {{"then_branch", branch()}, {"else_branch", branch()}}));
+        Trace trace = runGraph(b.graph(), {{x, f32({1}, {10})}}, {.record = Record::Statistics});
+        std::erase_if(trace.values, [](const ObservedValue& value) { return !value.instance.empty(); });
+        const std::optional<NonFinite> finding = findFirstNonFinite(trace);
+        EXPECT_EQ(finding ? (*trace.graph)[finding->node].op : "none", factor == 1e38 ? "If" : "none");
+    }
+}
+
+TEST(NonFinite, AMaskMayPassThroughANodeThatOmitsItsFirstResult) {
+    Graph graph;
+    const ValueId x = graph.addInput(Graph::kMain, "x", Type::fixed(ElementType::Float32, Shape{4}));
+    const ValueId half = graph.addValue(Graph::kMain, "half");
+    const ValueId y = graph.addValue(Graph::kMain, "y");
+    const NodeId split = graph.addNode({.op = "Split", .inputs = {x}, .outputs = {{}, half}});
+    graph.addNode({.op = "Softmax", .inputs = {half}, .outputs = {y}});
+    graph.main().outputs = {y};
+    graph.seal();
+    EXPECT_TRUE(masksSoftmax(graph, split));
+}
+
+TEST(Compare, ASequenceInputLeavesTheNodesAfterItJudged) {
+    Graph graph;
+    const ValueId list = graph.addInput(Graph::kMain, "list", {});
+    const ValueId x = graph.addInput(Graph::kMain, "x", Type::fixed(ElementType::Float32, Shape{1}));
+    const auto apply = [&](const char* op, std::vector<ValueId> inputs) {
+        const ValueId result = graph.addValue(Graph::kMain, op);
+        graph.addNode({.op = op, .inputs = std::move(inputs), .outputs = {result}});
+        return result;
+    };
+    const ValueId zero = graph.addWeight(Graph::kMain, "zero", i64({}, {0}));
+    const ValueId first = apply("SequenceAt", {apply("SequenceInsert", {list, x}), zero});
+    const ValueId y = apply("Neg", {first});
+    graph.main().outputs = {y};
+    graph.seal();
+    Trace trace{std::make_shared<const Graph>(std::move(graph))};
+    trace.values = {{.value = x, .producer = Producer::Input, .data = f32({1}, {1})},
+                    {.value = first, .producer = Producer::Reference, .data = f32({1}, {2})},
+                    {.value = y, .producer = Producer::Backend, .data = f32({1}, {-2})}};
+    EXPECT_EQ(judgeTrace(trace).at(0).verdict, Verdict::Ok);
+    trace.values.erase(trace.values.begin() + 1);
+    EXPECT_EQ(judgeTrace(trace).at(0).verdict, Verdict::Unchecked);
+}
+
 }  // namespace
 }  // namespace opscope::test

@@ -26,8 +26,11 @@ struct Plant {
 class Runtime final : NodeObserver {
 public:
     Runtime(const GraphBuilder& builder, const Feeds& feeds, std::vector<ValueId> shown, Plant plant = {})
+        : Runtime(builder.graph(), feeds, std::move(shown), plant) {}
+
+    Runtime(std::shared_ptr<const Graph> graph, const Feeds& feeds, std::vector<ValueId> shown, Plant plant = {})
         : shown_(std::move(shown)), plant_(plant) {
-        trace.graph = builder.graph();
+        trace.graph = std::move(graph);
         for (const auto& [value, datum] : feeds)
             trace.values.push_back({.value = value, .producer = Producer::Input, .data = datum.tensor});
         evaluateGraph(*trace.graph, feeds, {.observer = this});
@@ -95,9 +98,15 @@ TEST(SparseCompare, AJumpThatRoundingDecidesIsNoFault) {
     const ValueId x = b.input(ElementType::Float32, {1, 64});
     const ValueId y = layer(b, layer(b, x, 2), 3);
     const ValueId again = layer(b, layer(b, x, 2), 3);
-    const ValueId out = layer(b, layer(b, b.op("Sign", {b.sub(y, again)}), 4), 5);
+    const ValueId sign = b.op("Sign", {b.sub(y, again)});
+    const ValueId out = layer(b, layer(b, sign, 4), 5);
     b.output(out);
-    EXPECT_EQ(Runtime(b, {{x, randomTensor({1, 64}, 1)}}, {out}, {again, 1 + 2e-7}).compare().unchecked, 1U);
+    const auto hlo = std::make_shared<Graph>(*b.graph());
+    Node& twin = (*hlo)[(*hlo)[sign].producer];
+    twin.domain = "stablehlo";
+    twin.op = "sign";
+    for (const auto& graph : {b.graph(), std::shared_ptr<const Graph>(hlo)})
+        EXPECT_EQ(Runtime(graph, {{x, randomTensor({1, 64}, 1)}}, {out}, {again, 1 + 2e-7}).compare().unchecked, 1U);
 }
 
 TEST(SparseCompare, AWrongShapeIsBlamedOnce) {
@@ -135,6 +144,20 @@ TEST(SparseCompare, ARuntimeMayGoOnWithMorePrecisionThanItShows) {
     Runtime runtime(b, {{x, f32({1}, {1.0003})}}, {half, rest});
     runtime.trace.values.back().data = f32({1}, {0});  // As when both casts are elided.
     EXPECT_FALSE(runtime.compare().culprit);
+}
+
+TEST(SparseCompare, OurOwnBackendsMustGoOnWithWhatTheyShow) {
+    GraphBuilder b;
+    const ValueId x = b.input(ElementType::Float16, {1});
+    const ValueId half = b.neg(x);
+    const ValueId wide = b.cast(half, ElementType::Float32);
+    b.output(wide);
+    for (const std::string backend : {"onednn", "xsmm", "other"}) {
+        Runtime runtime(b, {{x, tensorOf(ElementType::Float16, {1}, {1})}}, {half, wide});
+        runtime.trace.run = RunInfo{.backend = backend, .outcome = Outcome::Finished};
+        runtime.trace.values.back().data = f32({1}, {-1.0003});  // It rounds to the -1 that was shown.
+        EXPECT_EQ(runtime.compare().faults.size(), backend == "other" ? 0U : 1U) << backend;
+    }
 }
 
 TEST(SparseCompare, AValuesToleranceOverridesTheCommonOne) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <opscope/analysis/non_finite.h>
+#include <opscope/base/words.h>
 #include <opscope/eval/interceptor.h>
 #include <opscope/ops/registry.h>
 
@@ -15,28 +16,60 @@ bool hasInfinity(const Statistics& statistics) {
 
 enum class Seen : std::uint8_t { No, Finite, Infinite };
 
+bool holdsInfinity(const LazyTensor& tensor) {
+    return isFloat(tensor.type()) && (tensor.whyUnavailable() || hasInfinity(computeStatistics(tensor.load())));
+}
+
+/// A reference to a function's parameter may stand for anything.
+bool holdsInfinity(const Attributes& attributes) {
+    return std::any_of(attributes.begin(), attributes.end(), [](const NamedAttribute& entry) {
+        const Attribute& value = entry.value;
+        switch (value.kind()) {
+        case AttributeKind::Float:
+            return std::isinf(value.asFloat());
+        case AttributeKind::Floats:
+            return std::any_of(value.asFloats().begin(), value.asFloats().end(),
+                               [](double x) { return std::isinf(x); });
+        case AttributeKind::Tensor:
+            return holdsInfinity(value.asTensor());
+        default:
+            return value.kind() == AttributeKind::Reference;
+        }
+    });
+}
+
 /// Whether an infinity comes to `start` from the nearest observed values, a weight or a constant.
+/// Bodies are searched too, since a backend may run one and show nothing of it.
 bool receivesInfinity(const Graph& graph, NodeId start, const std::vector<Seen>& seen, bool infinityAbout) {
     bool found = false;
     std::set<NodeId> visited{start};
-    for (std::vector<NodeId> pending{start}; !pending.empty() && !found;) {
+    std::set<BlockId> entered;
+    std::vector<NodeId> pending{start};
+    const auto follow = [&](ValueId operand) {
+        const Value& value = graph[operand];
+        // In a body that was entered, what was seen is its last trip only, and its inputs are its caller's operands.
+        const bool inside = entered.contains(value.block);
+        if (seen[operand.index()] != Seen::No && !inside) {
+            found = found || seen[operand.index()] == Seen::Infinite;
+        } else if (value.weight) {
+            found = found || holdsInfinity(value.weight);
+        } else if (!value.producer) {
+            found = found || (infinityAbout && !inside);  // A subgraph's input, which is not observed.
+        } else if (visited.insert(value.producer).second) {
+            pending.push_back(value.producer);
+        }
+    };
+    while (!pending.empty() && !found) {
         const Node& node = graph[pending.back()];
         pending.pop_back();
         const OpDef* op = OpRegistry::global().find(node);
-        // A body's nodes are observed before the node that runs it, and would have been the finding.
-        found = op == nullptr || op->category == OpCategory::Constant || op->category == OpCategory::ControlFlow;
-        forEachRead(node, [&](ValueId operand) {
-            const Value& value = graph[operand];
-            if (seen[operand.index()] != Seen::No) {
-                found = found || seen[operand.index()] == Seen::Infinite;
-            } else if (value.weight) {
-                found = found || value.weight.whyUnavailable() || hasInfinity(computeStatistics(value.weight.load()));
-            } else if (!value.producer) {
-                found = found || infinityAbout;  // A subgraph's input, which is not observed.
-            } else if (visited.insert(value.producer).second) {
-                pending.push_back(value.producer);
-            }
-        });
+        found = op != nullptr && op->category == OpCategory::Constant && holdsInfinity(node.attributes);
+        forEachRead(node, follow);
+        const Function* function = graph.calledFunction(node);
+        for (const BlockId body : function != nullptr ? std::vector{function->body} : subgraphsOf(node)) {
+            if (!entered.insert(body).second) continue;
+            for (const ValueId output : graph[body].outputs) follow(output);
+        }
     }
     return found;
 }
@@ -44,8 +77,7 @@ bool receivesInfinity(const Graph& graph, NodeId start, const std::vector<Seen>&
 bool isMaskStep(const Node& node) {
     const OpDef* op = OpRegistry::global().find(node);
     if (op != nullptr && !op->moves.empty()) return true;
-    const auto steps = {"Add", "Sub", "Mul", "Div", "Min", "Max", "Where", "Cast", "CastLike", "Identity"};
-    return std::any_of(steps.begin(), steps.end(), [&](const char* name) { return node.op == name; });
+    return isOneOf(node.op, {"Add", "Sub", "Mul", "Div", "Min", "Max", "Where", "Cast", "CastLike", "Identity"});
 }
 
 class OverflowProbe final : public NodeInterceptor {
@@ -89,12 +121,12 @@ double extremeOf(const Statistics& statistics) {
 bool masksSoftmax(const Graph& graph, NodeId node) {
     if (!isMaskStep(graph[node])) return false;
     std::set<ValueId> masked(graph[node].outputs.begin(), graph[node].outputs.end());
-    const Block& block = graph[graph[graph[node].outputs.front()].block];
+    const Block& block = graph[graph[node].block];
     bool reached = false;
     for (const NodeId id : block.nodes) {
         const Node& reader = graph[id];
         bool reads = false;
-        forEachRead(reader, [&](ValueId value) { reads = reads || (value && masked.contains(value)); });
+        forEachRead(reader, [&](ValueId value) { reads = reads || masked.contains(value); });
         if (!reads || reader.op == "Shape" || reader.op == "Size") continue;
         if (reader.op == "Softmax" || reader.op.ends_with("Attention")) {
             if (reader.op != "Softmax" && masked.contains(reader.inputs.front())) return false;

@@ -92,11 +92,13 @@ private:
     void visit(NodeId id) {
         const Node& node = graph_[id];
         upstream_ = {};
+        bool lacksOperand = false;  // A trace holds no sequence, even one that is an input.
         forEachRead(node, [&](ValueId value) {
             upstream_.add(history_[value.index()]);
             if (!local_[value.index()] && graph_[value].weight) {
                 local_[value.index()] = pure_[value.index()] = graph_[value].weight.load();
             }
+            lacksOperand = lacksOperand || !local_[value.index()];
         });
         const std::vector<const ObservedValue*> inside = observed_.inside(id);
         for (const ObservedValue* value : inside) awaited_[value] = 0;
@@ -108,7 +110,8 @@ private:
         std::vector<Datum> pure;
         if (upstream_.diverged) pure = evaluate(id, Pass::Pure, true, !inside.empty());
         std::vector<Datum> local(node.outputs.size());
-        if (!ranOnReference || !inside.empty()) local = evaluate(id, Pass::Local, upstream_.diverged, !inside.empty());
+        if (!ranOnReference || !inside.empty())
+            local = evaluate(id, Pass::Local, upstream_.diverged || lacksOperand, !inside.empty());
         if (!ranOnReference && inside.empty()) trials_.narrow(id, local_, local);
         if (!upstream_.diverged) pure = local;
         for (const ObservedValue* value : inside) {

@@ -13,6 +13,7 @@
 #include <opscope/analysis/compare/rounding_trials.h>
 #include <opscope/base/hash.h>
 #include <opscope/base/progress.h>
+#include <opscope/base/words.h>
 
 namespace opscope {
 namespace {
@@ -61,18 +62,19 @@ int lengthOf(OpCategory category) {
 
 /// Whether a float result may jump as a float operand moves.
 bool jumps(const Graph& graph, const Node& node) {
-    constexpr std::array<std::string_view, 9> kOps{"Floor",   "Ceil",   "Round",   "Sign",           "Mod",
-                                                   "Hardmax", "Shrink", "BitCast", "ThresholdedRelu"};
     const OpCategory category = categoryOf(graph, node);
-    return category == OpCategory::Other || category == OpCategory::Quantisation ||
-           std::find(kOps.begin(), kOps.end(), node.op) != kOps.end();
+    if (category == OpCategory::Other || category == OpCategory::Quantisation) return true;
+    if (node.domain == "stablehlo") {
+        return isOneOf(node.op, {"floor", "ceil", "round_nearest_even", "round_nearest_afz", "sign", "remainder",
+                                 "atan2", "reduce_precision", "bitcast_convert"});
+    }
+    return isOneOf(node.op,
+                   {"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "Shrink", "BitCast", "ThresholdedRelu"});
 }
 
 /// Whether the operands after the first say where to read it, so that the result may jump as they move.
 bool samples(const Node& node) {
-    constexpr std::array<std::string_view, 6> kOps{"Resize",   "Upsample",   "GridSample",
-                                                   "RoiAlign", "MaxRoiPool", "DeformConv"};
-    return std::find(kOps.begin(), kOps.end(), node.op) != kOps.end();
+    return isOneOf(node.op, {"Resize", "Upsample", "GridSample", "RoiAlign", "MaxRoiPool", "DeformConv"});
 }
 
 /// From here on a number stands for infinity in a mask, and absorbs whatever is added to it.
