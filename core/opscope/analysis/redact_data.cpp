@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opscope/analysis/data_flow.h>
 #include <opscope/analysis/redact_data.h>
 #include <opscope/base/random.h>
+#include <opscope/base/words.h>
 #include <opscope/eval/inference.h>
 #include <opscope/ops/registry.h>
 
@@ -89,6 +91,26 @@ std::vector<std::vector<ValueId>> crossings(const Graph& graph) {
         }
     }
     return sources;
+}
+
+/// The operand whose elements a node only converts or rescales, one by one, with constants. Otherwise none.
+ValueId convertedOperand(const Node& node, const OpDef& op, const std::vector<bool>& constant) {
+    const bool byElement = op.category == OpCategory::Elementwise || op.category == OpCategory::Activation ||
+                           op.category == OpCategory::Quantisation;
+    ValueId only;
+    bool mixes = false;
+    forEachDataRead(node, [&](ValueId operand) {
+        if (constant[operand.index()]) return;
+        mixes = mixes || (only && only != operand);
+        only = operand;
+    });
+    return byElement && !mixes ? only : ValueId();
+}
+
+/// Whether the result holds elements of this operand.
+bool copiesOperand(const Node& node, const OpDef& op, std::size_t operand) {
+    if (isOneOf(node.op, {"Where", "select"})) return operand > 0;
+    return op.moves.contains(operand) || (operand == 0 && node.op == "GatherBlockQuantized");
 }
 
 /// The size of the axis that a gather or scatter indexes, or 1, for which 0 is the only index.
@@ -233,7 +255,7 @@ std::vector<bool> valuesThatShowWeights(const Graph& graph) {
         if (value && !shows[value.index()]) pending.push_back(value);
         if (value) shows[value.index()] = true;
     };
-    // Mixing a weight with data hides it; copying it, as Concat or an embedding does, does not.
+    // Mixing a weight with data hides it; copying it, as an embedding does, and casting or scaling the copy do not.
     std::vector<bool> constant(graph.values.size());
     std::vector<std::vector<ValueId>> copies(graph.values.size());
     const std::vector<std::vector<ValueId>> sources = crossings(graph);
@@ -250,12 +272,13 @@ std::vector<bool> valuesThatShowWeights(const Graph& graph) {
             bool allConstant = true;
             forEachRead(node, [&](ValueId value) { allConstant = allConstant && constant[value.index()]; });
             const OpDef* op = OpRegistry::global().find(node);
+            const ValueId converted = op != nullptr ? convertedOperand(node, *op, constant) : ValueId();
             for (const ValueId output : node.outputs) {
                 if (!output) continue;
                 constant[output.index()] = allConstant || node.op == "Shape";
                 if (allConstant) mark(output);
                 for (std::size_t i = 0; op != nullptr && i < node.inputs.size(); ++i) {
-                    if (node.inputs[i] && (op->moves.contains(i) || (node.op == "Where" && i > 0)))
+                    if (node.inputs[i] && (node.inputs[i] == converted || copiesOperand(node, *op, i)))
                         copies[node.inputs[i].index()].push_back(output);
                 }
             }
