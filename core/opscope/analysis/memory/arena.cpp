@@ -25,6 +25,7 @@ namespace {
 constexpr std::uint64_t kSearchWork = 10'000'000;  // In the units of ArenaOccupancy::work().
 constexpr std::uint64_t kSearchWorkPerBuffer = 400;
 constexpr std::size_t kManyBuffers = 500;  // Past this, the last 1% is not worth another ordering.
+constexpr std::size_t kCrowded = 64;       // Buffers live at the average step.
 constexpr std::size_t kMostSearchPasses = 2000;
 constexpr std::size_t kProgressInterval = 4096;
 
@@ -118,6 +119,16 @@ std::vector<std::size_t> orderBy(const std::vector<Key>& keys) {
     return order;
 }
 
+/// Where many buffers are live together, placing the largest first leaves many holes, each of which slows every later
+/// placement. Such lifetimes mostly nest, as in training, and then placing the longest first leaves none.
+std::array<Ordering, kOrderings.size()> orderingsFor(const Problem& problem) {
+    std::size_t lengths = 0;
+    for (const Item& item : problem.items) lengths += item.last - item.first + 1;
+    std::array orderings = kOrderings;
+    if (lengths > kCrowded * problem.steps) std::swap(orderings[0], orderings[1]);
+    return orderings;
+}
+
 class Planner {
 public:
     Planner(std::span<const Buffer> buffers, std::uint64_t alignment, Progress* progress)
@@ -129,7 +140,7 @@ public:
     Arena plan() && {
         best_.lowerBound = problem_.lowerBound;
         std::vector<std::vector<std::size_t>> orders;
-        for (const Ordering& ordering : kOrderings) {
+        for (const Ordering& ordering : orderingsFor(problem_)) {
             std::vector<SortKey> keys(problem_.items.size());
             std::transform(problem_.items.begin(), problem_.items.end(), keys.begin(), ordering.key);
             orders.push_back(orderBy(keys));
