@@ -59,7 +59,7 @@ template <int Width>
 }
 
 /// One position of a depthwise layer. It has no matrix product in it, so the vectors run across the groups.
-#if defined(__x86_64__) && defined(__GLIBC__)
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 [[gnu::target_clones("avx2", "default")]]
 #endif
 void sumDepthwise(const float* window, std::span<const GemmKernel::Offset> taps, const float* weights,
