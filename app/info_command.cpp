@@ -143,6 +143,14 @@ void printSuggestions(const Model& model, const GraphSummary& summary) {
     printTable(rows);
 }
 
+/// Keeps `value` until the process ends. Freeing a large graph piece by piece takes a fifth of the command's time.
+template <class T>
+const T& neverFreed(T value) {
+    static const T* volatile kept = nullptr;  // So that a leak checker still finds it.
+    kept = new T(std::move(value));
+    return *kept;
+}
+
 class InfoCommand final : public Command {
 public:
     About about() const override {
@@ -159,9 +167,9 @@ public:
 
     int run() override {
         TerminalProgress progress;
-        const Model model = model_.open(progress);
+        const Model& model = neverFreed(model_.open(progress));
         const NodeId node = node_.empty() ? NodeId() : findNode(*model.graph, node_);
-        const GraphTypes types = inferTypes(*model.graph, {}, &progress);
+        const GraphTypes& types = neverFreed(inferTypes(*model.graph, {}, &progress));
         const GraphSummary summary = summarise(*model.graph, types);
         printWarnings(types.errors, "bad node");
         printWarnings(types.warnings);

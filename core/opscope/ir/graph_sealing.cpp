@@ -140,7 +140,7 @@ bool capture(Graph& graph, ValueId value, BlockId reader) {
     return true;
 }
 
-void linkUses(Graph& graph, const std::vector<bool>& given) {
+void linkCaptures(Graph& graph, const std::vector<bool>& given) {
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
         for (const ValueId input : graph.nodes[index].inputs) {
             if (input && (!given[input.index()] || !capture(graph, input, graph.nodes[index].block))) {
@@ -157,6 +157,11 @@ void linkUses(Graph& graph, const std::vector<bool>& given) {
             }
         }
     }
+}
+
+/// Returns whether every node reads only results of nodes with smaller ids, as in nearly every file.
+bool linkConsumers(Graph& graph) {
+    bool readsFollowSources = true;
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
         Node& node = graph.nodes[index];
         std::sort(node.captures.begin(), node.captures.end());
@@ -164,8 +169,10 @@ void linkUses(Graph& graph, const std::vector<bool>& given) {
         forEachRead(node, [&](ValueId value) {
             std::vector<NodeId>& consumers = graph[value].consumers;
             if (consumers.empty() || consumers.back() != NodeId(index)) consumers.emplace_back(index);
+            if (graph[value].producer && graph[value].producer.index() >= index) readsFollowSources = false;
         });
     }
+    return readsFollowSources;
 }
 
 enum class Visit : std::uint8_t { New, Open, Placed };
@@ -206,11 +213,17 @@ void sortBlock(Graph& graph, Block& block, std::vector<Visit>& visits) {
 void Graph::seal() {
     checkIds(*this);
     const std::vector<bool> given = linkSources(*this);
-    NestingCheck nesting(*this);
-    for (std::size_t index = 0; index < blocks.size(); ++index) nesting.height(BlockId(index), 0);
-    linkUses(*this, given);
+    if (blocks.size() > 1) {
+        NestingCheck nesting(*this);
+        for (std::size_t index = 0; index < blocks.size(); ++index) nesting.height(BlockId(index), 0);
+    }
+    linkCaptures(*this, given);
+    const bool readsFollowSources = linkConsumers(*this);
     std::vector<Visit> visits(nodes.size(), Visit::New);
-    for (Block& block : blocks) sortBlock(*this, block, visits);
+    for (Block& block : blocks) {
+        if (!readsFollowSources || !std::is_sorted(block.nodes.begin(), block.nodes.end()))
+            sortBlock(*this, block, visits);
+    }
 }
 
 }  // namespace opscope

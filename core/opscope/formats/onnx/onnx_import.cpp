@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/large_tables.h>
 #include <opscope/base/limits.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
@@ -94,8 +95,8 @@ public:
     ImportedGraph run() {
         readInfo();
         const GraphProto& main = model_.graph();
-        graph_.nodes.reserve(main.node_size());
-        graph_.values.reserve(countResults(main.node()) + main.initializer_size() + main.input_size());
+        reserveLarge(graph_.nodes, main.node_size());
+        reserveLarge(graph_.values, countResults(main.node()) + main.initializer_size() + main.input_size());
         scopes_.push_back({.block = Graph::kMain, .graph = &main});
         for (const FunctionProto& function : model_.functions()) declareFunction(function);
         // NOLINTNEXTLINE(modernize-loop-convert): reading a scope adds those of its subgraphs.
