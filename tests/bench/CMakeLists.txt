@@ -3,6 +3,10 @@ add_executable(opscope-bench-diff diff.cpp ../diff/edits.cpp)
 set_target_properties(opscope-bench-diff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-diff PRIVATE opscope::opscope)
 
+add_executable(opscope-bench-building building.cpp)
+set_target_properties(opscope-bench-building PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(opscope-bench-building PRIVATE opscope::opscope)
+
 add_executable(opscope-bench-conv-plans conv_plans.cpp)
 set_target_properties(opscope-bench-conv-plans PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(opscope-bench-conv-plans PRIVATE opscope-xsmm-kernel)

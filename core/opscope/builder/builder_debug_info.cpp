@@ -3,16 +3,11 @@
 #include <opscope/builder/builder_debug_info.h>
 
 namespace opscope {
-namespace {
-
-constexpr std::string_view kLayer = "builder";
-
-}  // namespace
 
 BuilderDebugInfo::BuilderDebugInfo(Provenance& provenance, const DebugContext& context, std::string_view api,
                                    std::span<const std::string_view> inputs, Attributes attributes, ScopeId scope)
-    : DebugInfo(provenance, context, kLayer, scope) {
-    setApi("api", api);
+    : DebugInfo(provenance, context, kBuilderLayer, scope) {
+    setApi(kBuilderCallCategory, api);
     edit().inputs = internAll(inputs);
     edit().attributes = std::move(attributes);
 }
@@ -23,7 +18,7 @@ void BuilderDebugInfo::setOutputs(std::span<const std::string_view> outputs) {
 
 BuilderVarDebugInfo::BuilderVarDebugInfo(Provenance& provenance, const DebugContext& context, std::string_view api,
                                          std::string_view tensorId, const Type& type, ScopeId scope)
-    : DebugInfo(provenance, context, kLayer, scope) {
+    : DebugInfo(provenance, context, kBuilderLayer, scope) {
     setApi("variable", api);
     setValue("tensor_id", std::string(tensorId));
     if (type.kind != TypeKind::Unknown) setValue("type", type);

@@ -7,6 +7,9 @@
 
 namespace opscope {
 
+inline constexpr std::string_view kBuilderLayer = "builder";
+inline constexpr std::string_view kBuilderCallCategory = "api";
+
 /// The record of a builder call that makes an op.
 class BuilderDebugInfo : public DebugInfo {
 public:

@@ -19,7 +19,7 @@ OpCall genericCall(std::string_view api, std::string_view name, std::vector<Valu
 }
 
 NameScope::~NameScope() {
-    recording_.setScope(outer_);
+    recording_.returnToScope(outer_);
 }
 
 GraphBuilder::GraphBuilder(BuilderOptions options) : recording_(std::make_unique<Recording>(std::move(options))) {}
@@ -69,9 +69,7 @@ BlockId GraphBuilder::subgraph(FunctionRef<void()> body, const DebugContext& con
 }
 
 NameScope GraphBuilder::scope(std::string_view name, std::string_view kind) {
-    const ScopeId outer = recording_->scope();
-    if (!name.empty()) recording_->setScope(provenance().childScope(outer, name, kind));
-    return {*recording_, outer};
+    return {*recording_, recording_->enterScope(name, kind)};
 }
 
 Type GraphBuilder::type(ValueId value, const DebugContext& context) const {

@@ -41,12 +41,10 @@ Graph programOf(const Recording& recording) {
 }  // namespace
 
 OpenScope::OpenScope(Recording& recording, std::string_view name, std::string_view kind)
-    : recording_(recording), outer_(recording.scope()) {
-    if (!name.empty()) recording.setScope(recording.provenance().childScope(outer_, name, kind));
-}
+    : recording_(recording), outer_(recording.enterScope(name, kind)) {}
 
 OpenScope::~OpenScope() {
-    recording_.setScope(outer_);
+    recording_.returnToScope(outer_);
 }
 
 HloBuilder::HloBuilder(std::string name, std::vector<std::string> sourceRoots)
@@ -58,14 +56,14 @@ HloBuilder::~HloBuilder() = default;
 
 ValueId HloBuilder::parameter(const Type& type, const DebugContext& context) {
     requireMain(*recording_, "parameter", context);
-    const std::size_t position = recording_->graph().main().inputs.size();
+    const std::size_t position = recording_->inputsOf(Graph::kMain).size();
     return recording_->addInput(checkedType(type, context), numbered(context, "arg", position),
                                 "HloBuilder::parameter");
 }
 
 void HloBuilder::output(ValueId value, const DebugContext& context) {
     requireMain(*recording_, "output", context);
-    const std::size_t position = recording_->graph().main().outputs.size();
+    const std::size_t position = recording_->outputsOf(Graph::kMain).size();
     recording_->addReturned(value, numbered(context, "result", position), "HloBuilder::output");
 }
 
@@ -137,7 +135,7 @@ BlockId HloBuilder::combinerRegion(ValueId x, Combiner combine, const DebugConte
 }
 
 void HloBuilder::requireResults(BlockId block, const GraphTypes& expected) const {
-    const Values& results = recording_->graph()[block].outputs;
+    const Values& results = recording_->outputsOf(block);
     if (results.size() != expected.size()) {
         fail(fmt::format("the region must return {} values, not {}", expected.size(), results.size()));
     }

@@ -4,34 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include <opscope/builder/call_memo.h>
 #include <opscope/builder/graph_builder.h>
-#include <opscope/ops/infer_context.h>
+#include <opscope/builder/journal.h>
+#include <opscope/builder/requested_call.h>
 
 namespace opscope {
-
-class DebugInfo;
-
-/// An argument of a typed method that ONNX takes as an operand, such as Reshape's shape. It becomes a weight.
-struct LiteralOperand {
-    std::string_view name;
-    Tensor tensor;  ///< No tensor leaves the operand out.
-};
-
-/// A request for one node.
-struct OpCall {
-    std::string_view api;
-    std::string_view op;
-    std::vector<ValueId> operands;
-    Attributes attributes;
-    std::vector<LiteralOperand> literals;  ///< They follow the operands.
-    std::size_t results = 1;
-    std::string_view domain;
-    int since = 1;  ///< The first version of the domain in which the call means what it should.
-
-    /// For StableHLO, where an op states its results' types. It is asked once the operands are known to be valid.
-    const FunctionRef<std::vector<Type>()>* writtenTypes = nullptr;
-    bool infer = true;  ///< Whether the op's own inference checks the call too.
-};
 
 /// `name` is an op of ONNX's, or "domain::Op". The call refers to its text.
 OpCall genericCall(std::string_view api, std::string_view name, std::vector<ValueId> operands, Attributes attributes);
@@ -54,49 +32,54 @@ public:
     /// Like addOutput(), but it never adds a node, so only a fresh result of the main block takes the context's name.
     void addReturned(ValueId value, const DebugContext& context, std::string_view api);
 
-    const Graph& graph() const { return graph_; }  ///< Not sealed.
     BlockId block() const { return block_; }
-    ScopeId scope() const { return scope_; }
-    void setScope(ScopeId scope);
+    const std::vector<ValueId>& inputsOf(BlockId block) const { return journal_[block].inputs; }
+    const std::vector<ValueId>& outputsOf(BlockId block) const { return journal_[block].outputs; }
 
-    bool has(ValueId value) const { return value.index() < graph_.values.size(); }
+    /// Returns the scope to come back to. An empty name enters nothing.
+    ScopeId enterScope(std::string_view name, std::string_view kind);
+    void returnToScope(ScopeId outer);
+
+    bool has(ValueId value) const { return value.index() < journal_.valueCount(); }
     void requireValue(ValueId value, const DebugContext& context) const;
-    const Type& type(ValueId value) const { return facts_[value.index()].type; }
-    const std::string& name(ValueId value) const { return graph_[value].name; }
+    const Type& type(ValueId value) const { return journal_.type(value); }
+    std::string name(ValueId value) const { return journal_.name(value); }
 
     const BuilderOptions& options() const { return options_; }
-    Provenance& provenance() { return graph_.provenance; }
+    Provenance& provenance() { return journal_.watchedProvenance(); }
     Graph sealedCopy() const;
 
 private:
     struct BlockState {
         BlockId parent;  // The block that was being recorded when this one began.
         bool open = true;
-        std::vector<ValueId> captures;
     };
 
-    Node checkedNode(OpCall& call, DebugId debug);
-    void inferResults(Node& node, const OpCall& call);
+    /// These throw if the call is bad, and add nothing to the graph.
+    const CallForm& formOf(const OpCall& call);
+    void checkOperands(const OpCall& call) const;
+    CallForm inferredForm(const OpCall& call);
+    std::vector<Fact> inferResults(const OpCall& call, CallForm& form);
     void requireVisible(ValueId value) const;
-    void link(const Node& node);
-    void noteRead(ValueId value);
+
+    /// Leaves the record of a call that threw the current exception, and throws that again with its places.
+    [[noreturn]] void rejectCall(const OpCall& call, const DebugContext& context);
+
     int versionOf(std::string_view domain) const;
 
-    /// The suffix, empty or "/1", "/2"..., that makes `name` unique. That name is then taken.
-    std::string claim(const std::string& name);
-    std::string variableName(const DebugContext& context, std::string_view fallback);
-    void rename(ValueId value, const std::string& name);
-
-    Diagnostic blame(Diagnostic why, const OpCall& call, const DebugInfo& info) const;
+    /// The scope's path, the context's, and `fallback` if the context has no name. Valid until the next call.
+    std::string& stemOf(const DebugContext& context, std::string_view fallback);
+    UniqueName variableName(const DebugContext& context, std::string_view fallback);
+    ValueId addVariable(Fact fact, const DebugContext& context, std::string_view fallback, std::string_view api);
 
     BuilderOptions options_;
-    Graph graph_;
-    std::vector<Fact> facts_;         // By value index.
+    Journal journal_;
+    CallMemo memo_;
     std::vector<BlockState> blocks_;  // By block index.
     BlockId block_ = Graph::kMain;
     ScopeId scope_ = 0;
     std::string scopePath_;
-    std::vector<std::uint32_t> claims_;  // By a name's StringId: how often it was asked for.
+    std::string stem_;  // Kept for its capacity.
 };
 
 /// Writes an .opscope file, with the source lines around each call.

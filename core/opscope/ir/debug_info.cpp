@@ -2,10 +2,10 @@
 #include <utility>
 
 #include <opscope/ir/call_stack.h>
+#include <opscope/ir/context_links.h>
 #include <opscope/ir/debug_info.h>
 
 namespace opscope {
-namespace {
 
 std::vector<DebugId> parentsOf(const Provenance& provenance, const DebugContext& context) {
     std::vector<DebugId> ids;
@@ -37,8 +37,6 @@ StackId stackOf(Provenance& provenance, const DebugContext& context) {
                                    .function = provenance.intern(site->function),
                                    .line = site->line});
 }
-
-}  // namespace
 
 DebugInfo::DebugInfo(Provenance& provenance, const DebugContext& context, std::string_view layer, ScopeId scope)
     : provenance_(provenance), pathName_(context.pathName()) {
