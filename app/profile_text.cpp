@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -42,7 +43,8 @@ ProfileGrouping parseGrouping(std::string_view word) {
     for (const ProfileGrouping grouping : {Node, Op, Scope, SourceLine}) {
         if (word == toString(grouping)) return grouping;
     }
-    fail(fmt::format("--by {} is not a way to group the profile", quote(word)), "use node, op, scope or line");
+    fail(fmt::format("--by {} is not a way to group the profile", quote(word)),
+         suggestSpelling(word, {"node", "op", "scope", "line"}, "use node, op, scope or line"));
 }
 
 void printProfile(const Graph& graph, const Profile& profile, ProfileGrouping grouping, std::size_t top) {

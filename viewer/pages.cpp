@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <opscope/base/error.h>
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 
 #include "compare/compare_page.h"
@@ -42,7 +43,8 @@ int findPage(std::string_view name) {
         if (kind.name == name) return static_cast<int>(names.size());
         names.emplace_back(kind.name);
     }
-    fail("this viewer has no page " + quote(name), "use one of its pages: " + listOf(names, names.size()));
+    fail("this viewer has no page " + quote(name),
+         suggestSpelling(name, names, "use one of its pages: " + listOf(names, names.size())));
 }
 
 }  // namespace opscope::viewer

@@ -4,6 +4,7 @@
 #include <libxsmm_version.h>
 
 #include <opscope/base/error.h>
+#include <opscope/base/spelling.h>
 
 #include "lowering.h"
 
@@ -92,8 +93,10 @@ public:
 
     std::unique_ptr<plugin::Program> compile(const plugin::Unit& unit) const {
         for (const auto& [node, plan] : settings_.nodePlans) {
-            if (!convolutions_.contains(node))
-                throw std::invalid_argument("there is a plan for '" + node + "', but no convolution of that name");
+            if (convolutions_.contains(node)) continue;
+            const std::string hint = suggestSpelling(node, {convolutions_.begin(), convolutions_.end()}, "");
+            throw std::invalid_argument("there is a plan for '" + node + "', but no convolution of that name" +
+                                        (hint.empty() ? "" : "; " + hint));
         }
         const ThreadScope threads;
         omp_set_num_threads(settings_.threads);

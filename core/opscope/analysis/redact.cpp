@@ -6,6 +6,7 @@
 
 #include <opscope/analysis/redact.h>
 #include <opscope/analysis/redact_data.h>
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/ops/registry.h>
@@ -105,7 +106,8 @@ Redaction parseRedaction(std::span<const std::string> lists) {
             }
             if (!known) {
                 fail(fmt::format("--redact has no kind {}", quote(word)),
-                     "choose from weights, values, source, paths and names, or use all");
+                     suggestSpelling(word, {"weights", "values", "source", "paths", "names", "all"},
+                                     "choose from weights, values, source, paths and names, or use all"));
             }
         }
     }

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/load/input_flags.h>
@@ -60,7 +61,7 @@ void parseDim(const Graph& graph, const Argument& argument, InputFlags& flags) {
     if (std::count(names.begin(), names.end(), name) == 0) {
         fail(fmt::format("--dim names {}, which is no dimension of the model's inputs", quote(name)),
              names.empty() ? "none has a name; set dynamic ones with --input-shapes"
-                           : "the named dimensions are " + listOf(names));
+                           : suggestSpelling(name, names, "the named dimensions are " + listOf(names)));
     }
     flags.dims[name] = argument.size(argument.text.substr(equals + 1));
 }
@@ -122,8 +123,8 @@ ValueId findInput(const Graph& graph, std::string_view name) {
 
 ValueId requireInput(const Graph& graph, std::string_view name, std::string_view flag) {
     const ValueId input = findInput(graph, name);
-    if (!input) fail(fmt::format("{} names {}, which is no input", flag, quote(name)), describeInputs(graph));
-    return input;
+    if (input) return input;
+    fail(fmt::format("{} names {}, which is no input", flag, quote(name)), suggestInput(graph, name));
 }
 
 std::string describeInputs(const Graph& graph) {
@@ -131,6 +132,12 @@ std::string describeInputs(const Graph& graph) {
     for (const ValueId input : requiredInputs(graph)) names.push_back(labelOf(graph, input));
     if (names.empty()) return "the model needs no inputs";
     return (names.size() == 1 ? "the model's input is " : "the model's inputs are ") + listOf(names);
+}
+
+std::string suggestInput(const Graph& graph, std::string_view name) {
+    std::vector<std::string> names;
+    for (const ValueId input : graph.main().inputs) names.push_back(labelOf(graph, input));
+    return suggestSpelling(name, names, describeInputs(graph));
 }
 
 std::string describeInput(const Graph& graph, ValueId input) {

@@ -39,6 +39,9 @@ ValueId requireInput(const Graph& graph, std::string_view name, std::string_view
 /// "the model's inputs are x, y".
 std::string describeInputs(const Graph& graph);
 
+/// The same, after the input that `name` may be a misspelling of.
+std::string suggestInput(const Graph& graph, std::string_view name);
+
 /// "input 'x'".
 std::string describeInput(const Graph& graph, ValueId input);
 

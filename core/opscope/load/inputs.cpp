@@ -137,12 +137,13 @@ private:
         if (unused.empty()) return;
         const std::string cause = fmt::format("no input is named after {} in {}", listOf(unused), printable(path));
         if (unused.size() < tensors.size()) {
-            result_.warnings.push_back({.cause = cause, .remedy = describeInputs(graph_)});
+            result_.warnings.push_back({.cause = cause, .remedy = suggestInput(graph_, unused[0])});
             return;
         }
         const std::vector<ValueId> required = requiredInputs(graph_);
         if (tensors.size() != required.size() || (tensors.size() > 1 && !namedByPosition(tensors))) {
-            fail(cause, describeInputs(graph_) + "; name the tensors so, or give each as --inputs NAME=FILE.npy");
+            fail(cause,
+                 suggestInput(graph_, unused[0]) + "; name the tensors so, or give each as --inputs NAME=FILE.npy");
         }
         for (std::size_t i = 0; i < tensors.size(); ++i) {
             give(required[i], tensors[i].tensor, path);

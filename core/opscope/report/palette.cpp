@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/op.h>
 #include <opscope/report/palette.h>
@@ -72,7 +73,7 @@ Colour Palette::ground(std::uint32_t depth) const {
 
 bool isDarkTheme(std::string_view name) {
     if (!name.empty() && name != "light" && name != "dark")
-        fail("there is no theme " + quote(name), "use light or dark");
+        fail("there is no theme " + quote(name), suggestSpelling(name, {"light", "dark"}, "use light or dark"));
     return name == "dark";
 }
 

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/backend_instance.h>
@@ -43,6 +45,26 @@ bool disownStranded(const Unit& offered, std::vector<std::uint8_t>& claimed) {
     return changed;
 }
 
+/// The interface has no list of a plugin's options. But one that refuses a key or a value quotes it, and names those
+/// that it takes, so the words of its message are the candidates.
+std::string suggestOption(std::string message, const std::vector<Property>& options) {
+    constexpr std::array kProse{"there", "option", "only", "must", "such", "unknown", "takes", "cannot"};
+    for (const Property& option : options) {
+        for (const std::string* refused : {&option.key, &option.value}) {
+            if (message.find("'" + *refused + "'") == std::string::npos) continue;
+            std::replace_if(
+                message.begin(), message.end(), [](char c) { return c == '\'' || c == ',' || c == ';'; }, ' ');
+            std::vector<std::string> known;
+            for (const std::string_view word : split(message, ' ')) {
+                const bool prose = word.size() < 4 || std::find(kProse.begin(), kProse.end(), word) != kProse.end();
+                if (!prose && word != *refused) known.emplace_back(word);
+            }
+            return suggestSpelling(*refused, known, "");
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
 BackendInstance::BackendInstance(const std::string& nameOrPath, const std::vector<Property>& options, int threads)
@@ -54,7 +76,13 @@ BackendInstance::BackendInstance(const std::string& nameOrPath, const std::vecto
     takeHostError();
     const int status = table_.create(&hostTable(), flat.data(), flat.size(), &handle);
     if (status == OPSCOPE_OK) handle_.reset(handle, table_.destroy);
-    check(status, "start");
+    try {
+        check(status, "start");
+    } catch (const Error& error) {
+        Diagnostic why = error.diagnostic();
+        if (why.remedy.empty()) why.remedy = suggestOption(why.cause.substr(why.cause.find(": ") + 1), options);
+        throw Error(std::move(why));
+    }
 }
 
 std::string BackendInstance::version() const {

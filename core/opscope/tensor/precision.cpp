@@ -1,6 +1,7 @@
 #include <array>
 
 #include <opscope/base/error.h>
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/tensor/precision.h>
 
@@ -24,7 +25,9 @@ Precision parsePrecision(std::string_view text) {
             if (spelling == text) return static_cast<Precision>(index);
         }
     }
-    fail(quote(text) + " is not a precision", "use f32, tf32, f16 or bf16");
+    fail(quote(text) + " is not a precision",
+         suggestSpelling(text, {"f32", "tf32", "f16", "bf16", "float32", "float16", "bfloat16"},
+                         "use f32, tf32, f16 or bf16"));
 }
 
 }  // namespace opscope
