@@ -16,6 +16,8 @@ public:
     void declare(Arguments& arguments) override { arguments.flag("--json", json_, "Print one JSON object"); }
 
     int run() override {
+        const TerminalProgress progress;
+        showStage("loading the plugins");
         const std::vector<BackendStatus> backends = listBackends();
         if (json_) {
             print(backendsJson(backends));

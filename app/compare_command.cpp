@@ -43,7 +43,10 @@ public:
         if (noFusion_) options.record = Record::Everything;
         setThreadCount(options.threads);
         JudgeOptions judging = judging_.options(*model.graph, progress);
-        repro_.check(model);
+        std::vector<std::string> read = flags_.filesRead(model);
+        dump_.addFilesRead(read);
+        repro_.check(read, flags_.filesWritten());
+        checkOutputs(flags_.filesWritten(), read);
         const Feeds feeds = fromDump ? Feeds() : flags_.prepare(model);
         const BackendComparison result =
             fromDump ? dump_.compare(model, flags_, judging, judging_.precisionGiven())
@@ -51,6 +54,7 @@ public:
                                       options, judging);
         const Trace& trace = result.trace;
         flags_.saveTraceIfAsked(trace, model);
+        showStage("preparing the report");
         const Comparison comparison = summariseComparison(trace);
         const RunInfo& info = trace.run.value();
         if (info.outcome != Outcome::Finished && !comparison.culprit) throw Error(info.failure);

@@ -28,7 +28,7 @@ class ConvCommand final : public Command {
 public:
     About about() const override {
         return {"conv", "Show, and verify, the steps that turn a convolution into matrix products",
-                "opscope conv model.onnx --node conv1, or opscope conv --input 1x3x8x8 --kernel 3x3 --stride 2"};
+                "opscope conv model.onnx --node conv1"};
     }
 
     void declare(Arguments& arguments) override {

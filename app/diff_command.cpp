@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/diff/lend_provenance.h>
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/report/diff_json.h>
@@ -41,7 +42,8 @@ const IgnorableKind& findIgnorable(std::string_view word) {
         if (word == each.word || std::string(word) + "s" == each.word || word == toString(each.kind)) return each;
         words.emplace_back(each.word);
     }
-    fail(fmt::format("--ignore does not know {}", quote(word)), "use any of " + listOf(words, words.size()));
+    fail(fmt::format("--ignore does not know {}", quote(word)),
+         suggestSpelling(word, words, "use any of " + listOf(words, words.size())));
 }
 
 bool hasSourceLines(const Graph& graph) {
@@ -115,7 +117,8 @@ private:
         if (colour_ == "always" || colour_ == "never") {
             setColour(colour_ == "always");
         } else if (colour_ != "auto") {
-            fail(fmt::format("--color cannot be {}", quote(colour_)), "use auto, always or never");
+            fail(fmt::format("--color cannot be {}", quote(colour_)),
+                 suggestSpelling(colour_, {"auto", "always", "never"}, "use auto, always or never"));
         }
     }
 
@@ -130,7 +133,9 @@ private:
 
     int compare(const DiffFiles& files) {
         TerminalProgress progress;
+        showStage("opening the first model");
         report_.a = openDiffFile(files.a, {sourceRoots_, &progress});
+        showStage("opening the second model");
         report_.b = openDiffFile(files.b, {sourceRoots_, &progress});
         if (!original_.empty()) {
             if (!hasSourceLines(*report_.a.model.graph)) borrowLines(report_.a, progress);
@@ -138,11 +143,13 @@ private:
         }
         const Model& a = report_.a.model;
         const Model& b = report_.b.model;
-        for (const std::string& path : outputs_) {
-            checkOutputPath(path, a, running_.filesRead());
-            checkOutputPath(path, b);
-        }
+        std::vector<std::string> read = filesOf(b, running_.filesRead());
+        read.push_back(original_);
+        std::vector<std::string> written = outputs_;
+        written.push_back(running_.fileWritten());
+        checkOutputs(written, filesOf(a, read));
 
+        showStage("matching the graphs");
         options_.progress = &progress;
         report_.diff = diffGraphs(*a.graph, *b.graph, options_);
         explainRevisionWeights(files, report_);
@@ -153,6 +160,7 @@ private:
         }
         if (runs_ && !report_.a.absent && !report_.b.absent) report_.damage = running_.run(a, b, diff, progress);
 
+        showStage("preparing the report");
         for (const std::string& path : outputs_) writeFile(path, contentsOf(path));
         if (json_ || markdown_) {
             print(json_ ? json() : markdown());

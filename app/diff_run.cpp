@@ -56,7 +56,6 @@ bool DiffRun::wanted() const {
 std::vector<std::string> DiffRun::filesRead() const {
     std::vector<std::string> read = sampleFiles_;
     read.insert(read.end(), inputs_.files.begin(), inputs_.files.end());
-    for (const std::string& file : inputs_.files) read.push_back(file.substr(file.find('=') + 1));
     return read;
 }
 
@@ -79,9 +78,6 @@ DamageReport DiffRun::run(const Model& a, const Model& b, const GraphDiff& diff,
     DamageOptions options{.seed = seed_ == kNoSeed ? 0 : seed_, .progress = &progress};
     if (!threshold_.empty()) options.threshold = parseThreshold(threshold_);
     if (samples_ > 0 && !sampleFiles_.empty()) fail("--samples and --sample exclude each other", "give one of them");
-    if (!savedInputs_.empty()) {
-        for (const Model* model : {&a, &b}) checkOutputPath(savedInputs_, *model, filesRead());
-    }
     setThreadCount(threads_);
     if (holdsRun(a) && holdsRun(b) && !choosesInputs()) {
         if (!savedInputs_.empty()) prepareSample(a, 0);

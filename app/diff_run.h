@@ -22,6 +22,7 @@ public:
 
     /// The files that the flags name as inputs.
     std::vector<std::string> filesRead() const;
+    const std::string& fileWritten() const { return savedInputs_; }
 
     DamageReport run(const Model& a, const Model& b, const GraphDiff& diff, Progress& progress);
     static void print(const Model& a, const Model& b, const DamageReport& report);

@@ -22,16 +22,20 @@ bool DumpFlags::given() const {
     return !path_.empty();
 }
 
+void DumpFlags::addFilesRead(std::vector<std::string>& files) const {
+    files.insert(files.end(), map_.begin(), map_.end());
+    files.push_back(path_);
+}
+
 BackendComparison DumpFlags::compare(const Model& model, const RunFlags& flags, JudgeOptions& judging,
                                      bool precisionGiven) {
     if (!flags.backend().empty()) fail("--backend and --against both say what to judge", "leave one of them out");
-    std::vector<std::string> read = map_;
-    read.push_back(path_);
-    flags.checkOutputs(model, {}, read);
+    showStage("reading the dump");
     const Dump dump = readDump(path_, *model.graph);
     printWarnings(dump.warnings);
     DumpOptions options{.inputs = flags.inputs(), .map = parseDumpMap(map_, dump), .progress = judging.progress};
     if (precisionGiven) options.precision = judging.precision;
+    showStage("matching the dump");
     MatchedDump matched = matchDump(model, dump, options);
     flags.announce(model, matched.inputs);
     match_ = std::move(matched.match);

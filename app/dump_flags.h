@@ -13,6 +13,7 @@ public:
 
     /// Whether there is a dump. Throws for --map without one.
     bool given() const;
+    void addFilesRead(std::vector<std::string>& files) const;
 
     /// Matches and judges the dump. `judging` takes the dump's precision unless `precisionGiven`.
     BackendComparison compare(const Model& model, const RunFlags& flags, JudgeOptions& judging, bool precisionGiven);

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
+#include <optional>
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -75,7 +78,7 @@ private:
     /// Every form is written from what this gives, so none can miss the redaction.
     Model open(Progress& progress) {
         Model model = model_.open(progress);
-        checkOutputPath(output_, model);
+        checkOutputs({output_}, filesOf(model));
         if (!hide_.any()) return model;
         const bool isModel = output_.ends_with(".onnx") || output_.ends_with(".mlir");
         const WeightStandIn standIn = isModel ? WeightStandIn::Synthetic : WeightStandIn::Nothing;
@@ -113,6 +116,7 @@ private:
         refusePictureFlags();
         TerminalProgress progress;
         const Model model = open(progress);
+        showStage("writing");
         if (output_.ends_with(".opscope")) {
             writeTrace(model);
         } else if (output_.ends_with(".json")) {
@@ -160,29 +164,36 @@ private:
         TerminalProgress progress;
         const Model model = openForPicture(progress);
         Drawing drawing = makeDrawing(model, {scope_, around_, depth}, &progress);
-        writeFile(output_, output_.ends_with(".dot")
-                               ? toDot(drawing, palette, &progress)
-                               : toSvg(drawing, layOutSheet(drawing, palette, {}, &progress), palette));
+        if (output_.ends_with(".dot")) {
+            writeFile(output_, toDot(drawing, palette, &progress));
+        } else {
+            const auto sheet = layOutSheet(drawing, palette, {}, &progress);
+            showStage("writing");
+            writeFile(output_, toSvg(drawing, sheet, palette));
+        }
         printLine(drawing.report(output_));
         return kFine;
     }
 
     int drawInViewer() {
-        Model model;
-        {
-            TerminalProgress progress;
-            model = openForPicture(progress);
+        std::optional<TerminalProgress> progress(std::in_place);
+        const Model model = openForPicture(*progress);
+        if (!hide_.any() && model_.original.empty()) {
+            progress.reset();
+            flushResults();
+            handToViewer(model_.path);
         }
-        if (!hide_.any()) handToViewer(model_.path);
 
-        // The viewer gets a redacted copy, and this process stays to remove it.
+        // The viewer gets a copy that is redacted or has the borrowed lines, and this process stays to remove it.
         const TemporaryFolder folder;
         const std::string copy = folder.file(model.path.substr(model.path.rfind('/') + 1));
         saveTrace(model.trace ? *model.trace : Trace{model.graph}, copy, {WeightStorage::Shapes, model.sources});
+        progress.reset();  // Its thread must not hold a lock across the fork.
         flushResults();
         const pid_t child = ::fork();
         if (child < 0) fail("cannot start the viewer", "write an .svg or .dot file, which needs none");
         if (child == 0) {
+            ::prctl(PR_SET_PDEATHSIG, SIGKILL);
             try {
                 handToViewer(copy);
             } catch (...) {
@@ -190,6 +201,8 @@ private:
                 ::_exit(kCouldNot);
             }
         }
+        progress.emplace();
+        hideStage();  // The viewer shows its own.
         int status = 0;
         while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
         if (!WIFEXITED(status)) fail("the viewer died while drawing", "write an .svg or .dot file, which needs none");
@@ -251,7 +264,7 @@ private:
                  "write an .mlir or .opscope file");
         }
         requireFullWeights("an ONNX model");
-        const auto checkPath = [&](const std::string& path) { checkOutputPath(path, model); };
+        const auto checkPath = [&](const std::string& path) { checkOutputs({path}, filesOf(model)); };
         const SavedOnnx saved = saveOnnx(*model.graph, output_, {.checkPath = checkPath, .progress = &progress});
         printWarnings(saved.warnings);
         printLine(fmt::format("Wrote {}{}.", printable(output_),

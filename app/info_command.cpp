@@ -44,15 +44,35 @@ std::string describeFlops(double flops) {
     return flops >= 1e9 ? fmt::format("{:.2f} GFLOP", flops / 1e9) : fmt::format("{:.3g} MFLOP", flops / 1e6);
 }
 
+/// Where a trace that is cut short ends.
+std::string describeEnd(const Trace& trace) {
+    if (trace.run && trace.run->outcome == Outcome::Finished) return "after its run, before all was recorded";
+    if (trace.run && !trace.run->runningNodes.empty())
+        return "while running " + describeNode(*trace.graph, leadingNode(*trace.graph, trace.run->runningNodes));
+    for (std::size_t i = trace.kernels.size(); i-- > 0;) {
+        if (trace.kernels[i].nodes.empty()) continue;
+        if (trace.kernels[i].pass > 0) return "during its timed repeats";
+        return "after " + describeNode(*trace.graph, trace.kernels[i].nodes.back());
+    }
+    return "before any node ran";
+}
+
+bool endsEarly(const Trace& trace) {
+    return trace.cutShort || (trace.run && trace.run->outcome == Outcome::Unfinished);
+}
+
 void addTraceRows(Rows& rows, const Trace& trace) {
+    if (endsEarly(trace)) rows.push_back({styled(Style::Doubtful, "cut short"), describeEnd(trace)});
     if (!trace.run) return;
     rows.push_back({"run", fmt::format("{}: {}, {} observed", describeBackend(*trace.run), toString(trace.run->outcome),
                                        countOf(trace.values.size(), "value"))});
+    if (endsEarly(trace) && trace.judgements.empty()) rows.push_back({"compared", "no: none of its values is judged"});
     const Comparison comparison = summariseComparison(trace);
     if (!trace.judgements.empty()) {
-        rows.push_back({"compared",
-                        fmt::format("{}, {} ok, {} inherited, {} unchecked", countOf(comparison.faults.size(), "fault"),
-                                    comparison.ok, comparison.inherited, comparison.unchecked)});
+        rows.push_back(
+            {"compared", fmt::format("{}, {} ok, {} inherited, {} unchecked{}",
+                                     countOf(comparison.faults.size(), "fault"), comparison.ok, comparison.inherited,
+                                     comparison.unchecked, endsEarly(trace) ? "; other verdicts may be missing" : "")});
     }
     if (comparison.culprit) rows.push_back({"culprit", describeNode(*trace.graph, comparison.culprit)});
 }
@@ -174,6 +194,7 @@ public:
         printWarnings(types.errors, "bad node");
         printWarnings(types.warnings);
         if (json_) {
+            if (model.trace && endsEarly(*model.trace)) printNote("the trace ends " + describeEnd(*model.trace));
             print(infoJson(*model.graph, types, summary, node));
         } else if (node) {
             printNode(model, types, node);

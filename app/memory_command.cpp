@@ -60,6 +60,7 @@ public:
         TerminalProgress progress;
         const Model model = model_.open(progress);
         analyse(model, report, progress);
+        showStage("preparing the report");
         if (json_) {
             print(memoryJson(*model.graph, report));
         } else {
@@ -87,6 +88,7 @@ private:
         report.types = sizes_.size(model, progress).types;
         printWarnings(report.types.errors, "bad node");
         const Trace* trace = traceOfSizes(model, report.types, "its sizes and measurements");
+        showStage("finding lifetimes");
         report.lifetimes = computeLifetimes(*model.graph, report.types, {.aliasing = report.aliasing, .trace = trace});
         report.arena = planArena(report.lifetimes.buffers, report.alignment, &progress);
         if (trace == nullptr || trace->allocations.empty()) return;

@@ -1,9 +1,9 @@
 #include "repro_flags.h"
 
-#include <filesystem>
-
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <opscope/base/destination.h>
 #include <opscope/base/text.h>
 
 #include "terminal.h"
@@ -25,19 +25,29 @@ void ReproFlags::declare(Arguments& arguments) {
     redact_.declare(arguments);
 }
 
-void ReproFlags::check(const Model& model) const {
+void ReproFlags::check(const std::vector<std::string>& read, const std::vector<std::string>& written) const {
     if (redact_.parse().any() && folder_.empty())
         fail("--redact applies to --repro, which was not given", "to redact a trace, use `opscope export --redact`");
     if (folder_.empty()) return;
     checkReproFolder(folder_);
-    std::error_code ignored;
-    if (std::filesystem::equivalent(folder_, folderOf(model.path), ignored))
-        fail(fmt::format("writing {} would destroy the model", quote(folder_)), "choose another folder");
+    for (const std::string& file : read) {
+        if (!file.empty() && ::access(file.c_str(), F_OK) == 0 && liesWithin(file, folder_)) {
+            fail(fmt::format("writing {} would destroy {}, which this command reads", quote(folder_), quote(file)),
+                 "choose another folder");
+        }
+    }
+    for (const std::string& file : written) {
+        if (!file.empty() && (liesWithin(file, folder_) || liesWithin(folder_, file))) {
+            fail(fmt::format("--repro replaces all of {}, and another flag writes {}", quote(folder_), quote(file)),
+                 "keep that file outside the folder");
+        }
+    }
 }
 
 std::optional<Repro> ReproFlags::write(const Model&, const Trace& trace, const Comparison& comparison,
                                        const JudgeOptions& judging, RunFlags& runner, const RunOptions* backend) const {
     if (folder_.empty()) return {};
+    showStage("writing the repro");
     const auto run = [&](const Model& part, const Feeds& feeds, const RunOptions& options) {
         return runner.run(part, feeds, options);
     };

@@ -25,7 +25,7 @@ public:
     void declare(Arguments& arguments);
 
     /// Finds bad flags and a bad folder before the work, not after it.
-    void check(const Model& model) const;
+    void check(const std::vector<std::string>& read, const std::vector<std::string>& written) const;
 
     /// Nothing unless --repro was given. `backend` is null where it cannot be run, as for a
     /// dump.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
@@ -23,8 +24,14 @@ std::vector<ValueId> valuesMatching(const Graph& graph, const std::string& patte
         if (graph.values[index].producer && matchesGlob(pattern, graph.values[index].name)) values.emplace_back(index);
     }
     if (values.empty()) {
+        std::vector<std::string> known{"all", "stats"};
+        for (const Value& value : graph.values) {
+            if (value.producer) known.push_back(value.name);
+        }
         fail(fmt::format("--values {} matches no node's result", quote(pattern)),
-             "use all, stats, or a pattern such as '*conv*'; `opscope info --node` shows a node's results");
+             suggestSpelling(
+                 pattern, known,
+                 "use all, stats, or a pattern such as '*conv*'; `opscope info --node` shows a node's results"));
     }
     return values;
 }
@@ -116,7 +123,10 @@ public:
                              quote(options.backend)),
                  "leave out --backend, or judge that backend with `opscope compare --precision`");
         }
-        const Feeds feeds = flags_.prepare(model, {savedOutputs_});
+        std::vector<std::string> written = flags_.filesWritten();
+        written.push_back(savedOutputs_);
+        checkOutputs(written, flags_.filesRead(model));
+        const Feeds feeds = flags_.prepare(model);
         const Trace plain = flags_.run(model, feeds, options);
         std::optional<PrecisionRisk> risk;
         if (precision != Precision::Float32 && plain.run.value().outcome == Outcome::Finished)
@@ -127,6 +137,7 @@ public:
         if (info.outcome != Outcome::Finished) throw Error(info.failure);
         if (!savedOutputs_.empty()) saveOutputs(trace);
 
+        showStage("preparing the report");
         std::optional<NonFinite> finding;
         if (validate_) finding = risk ? findFirstNonFinite(*risk) : validate(model, feeds, options, trace);
         // The times of an emulation say nothing of the model.
@@ -196,6 +207,7 @@ private:
         if (outputs.size() < trace.graph->main().outputs.size()) {
             printWarnings({{.cause = "outputs that are not tensors are left out of " + quote(savedOutputs_)}});
         }
+        showStage("writing the outputs");
         writeNpz(savedOutputs_, outputs);
     }
 

@@ -21,6 +21,7 @@ std::string describeCounts(const OpCounts& counts, std::size_t most) {
 std::string describeBackend(const RunInfo& run) {
     const std::string version =
         run.backend == kReferenceBackend || run.backendVersion.empty() ? "" : " " + run.backendVersion;
+    if (run.threads == 0) return printable(run.backend + version);  // It never started.
     return fmt::format("{} ({})", printable(run.backend + version),
                        countOf(static_cast<std::uint64_t>(run.threads), "thread"));
 }

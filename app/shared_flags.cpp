@@ -6,6 +6,8 @@
 
 #include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/analysis/profile/profile.h>
+#include <opscope/base/destination.h>
+#include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/ir/describe.h>
@@ -23,6 +25,16 @@ void declareSizes(Arguments& arguments, InputOptions& inputs) {
                    "An .npz, name=F.npy, safetensors, Polygraphy's JSON, or a folder of tensors");
     arguments.list("--input-shapes", "NAME:[SIZES]", '[', inputs.shapes, "The shape of an input that no file gives");
     arguments.list("--dim", "NAME=SIZE", '=', inputs.dims, "The size of a named dimension");
+}
+
+/// "run.partial.opscope" for "run.opscope". An earlier one is the user's by now, so the next is "run.partial-2...".
+std::string freePartialPath(const std::string& tracePath) {
+    const std::string stem = std::filesystem::path(tracePath).replace_extension().string();
+    std::string path = stem + ".partial.opscope";
+    std::error_code ignored;
+    for (int number = 2; std::filesystem::exists(std::filesystem::symlink_status(path, ignored)); ++number)
+        path = fmt::format("{}.partial-{}.opscope", stem, number);
+    return path;
 }
 
 }  // namespace
@@ -50,9 +62,11 @@ void checkSourceRoots(const std::vector<std::string>& roots) {
 
 Model ModelFlags::open(Progress& progress) const {
     checkSourceRoots(sourceRoots);
+    showStage("opening the model");
     Model model = openModel(path, {sourceRoots, &progress});
     if (!original.empty()) printNote(describeLending(lendProvenance(model, original, &progress), original));
     printWarnings(model.warnings);
+    showStage("analysing the graph");
     return model;
 }
 
@@ -62,7 +76,8 @@ void WeightFlag::declare(Arguments& arguments) {
 
 WeightStorage WeightFlag::storage() const {
     if (kept != "full" && kept != "hashes")
-        fail(fmt::format("--weights cannot be {}", quote(kept)), "use full or hashes");
+        fail(fmt::format("--weights cannot be {}", quote(kept)),
+             suggestSpelling(kept, {"full", "hashes"}, "use full or hashes"));
     return kept == "full" ? WeightStorage::Full : WeightStorage::Hashes;
 }
 
@@ -117,27 +132,15 @@ bool RunFlags::generatesOnPurpose() const {
     return seed_ != kNoSeed || !inputs_.valueRanges.empty();
 }
 
-void RunFlags::checkOutputs(const Model& model, const std::vector<std::string>& otherOutputs,
-                            const std::vector<std::string>& otherInputs) const {
-    std::vector<std::string> taken = inputs_.files;
-    taken.insert(taken.end(), otherInputs.begin(), otherInputs.end());
-    for (const std::string& file : inputs_.files) taken.push_back(file.substr(file.find('=') + 1));
-    std::vector<std::string> outputs = otherOutputs;
-    outputs.insert(outputs.end(), {savedInputs_, tracePath_});
-    std::erase(outputs, "");
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        checkOutputPath(outputs[i], model, taken);
-        for (std::size_t j = 0; j < i; ++j) {
-            if (outputs[j] == outputs[i])
-                fail(fmt::format("two flags both write {}", quote(outputs[i])), "give each its own file");
-        }
-    }
-    weights_.storage();
+std::vector<std::string> RunFlags::filesRead(const Model& model) const {
+    std::vector<std::string> arguments = inputs_.files;
+    if (!backend_.empty() && backend_ != kReferenceBackend) arguments.push_back(findPlugin(backend_));
+    return filesOf(model, arguments);
 }
 
-Feeds RunFlags::prepare(const Model& model, const std::vector<std::string>& otherOutputs) const {
-    checkOutputs(model, otherOutputs);
+Feeds RunFlags::prepare(const Model& model) const {
     requireRunnable(*model.graph);
+    showStage("preparing the inputs");
     PreparedInputs prepared = prepareInputs(model, inputs());
     announce(model, prepared);
     return std::move(prepared.feeds);
@@ -159,6 +162,7 @@ void announceInputs(const Model& model, const PreparedInputs& prepared, std::uin
         for (const auto& [value, datum] : prepared.feeds) {
             if (datum.tensor) tensors.push_back({labelOf(*model.graph, value), datum.tensor});
         }
+        showStage("writing the inputs");
         writeNpz(savedInputs, tensors);
     }
 }
@@ -169,6 +173,7 @@ RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progre
                        .seed = inputs().seed,
                        .progress = &progress};
     if (options.backend != kReferenceBackend) findPlugin(options.backend);
+    weights_.storage();
     for (const std::string& option : backendOptions_) {
         const std::size_t equals = option.find('=');
         if (equals == std::string::npos)
@@ -179,30 +184,45 @@ RunOptions RunFlags::options(const std::string& defaultBackend, Progress& progre
 }
 
 Trace RunFlags::run(const Model& model, const Feeds& feeds, const RunOptions& options) {
-    const TemporaryFolder folder;  // The trace holds its file open, so the space is freed when the trace is dropped.
-    return runInWorker(model, feeds, options, {.tracePath = folder.file("run.opscope"), .timeoutSeconds = timeout_});
+    WorkerOptions worker{.timeoutSeconds = timeout_};
+    if (const Destination to = destinationOf(tracePath_); !tracePath_.empty() && !to.stream && partialPath_.empty()) {
+        worker.tracePath = partialPath_ = freePartialPath(to.path);
+        worker.provisional = true;
+        setPartialTrace(partialPath_);
+    }
+    return runInWorker(model, feeds, options, worker);
 }
 
 void RunFlags::saveTraceIfAsked(const Trace& trace, const Model& model) const {
-    if (tracePath_.ends_with(".json")) {
+    if (tracePath_.empty()) return;
+    // A run that was refused before any node, as for a misspelt option, is not worth an earlier trace.
+    const RunInfo& run = trace.run.value();
+    const bool refused = run.outcome == Outcome::Failed && trace.kernels.empty() && !run.failure.node;
+    showStage("writing the trace");
+    if (!refused && tracePath_.ends_with(".json")) {
         saveTraceEvents(trace, typesOfRun(trace), tracePath_, {weights_.storage() == WeightStorage::Full});
-    } else if (!tracePath_.empty()) {
+    } else if (!refused) {
         saveTrace(trace, tracePath_, {weights_.storage(), model.sources});
     }
+    setPartialTrace({});
+    std::error_code ignored;
+    std::filesystem::remove(partialPath_, ignored);  // The trace holds it open.
 }
 
-void checkOutputPath(const std::string& output, const Model& model, const std::vector<std::string>& inputs) {
-    std::vector<std::string> sources = inputs;
-    sources.push_back(model.path);
-    sources.insert(sources.end(), model.sideFiles.begin(), model.sideFiles.end());
-    for (const std::string& source : sources) {
-        std::error_code ignored;
-        if (std::filesystem::equivalent(output, source, ignored)) {
-            fail(fmt::format("writing {} would destroy a file that this command reads", quote(output)),
-                 "choose another name");
-        }
+std::vector<std::string> filesOf(const Model& model, const std::vector<std::string>& arguments) {
+    std::vector<std::string> files = model.sideFiles;
+    files.push_back(model.path);
+    for (const std::string& argument : arguments) {
+        files.push_back(argument);
+        for (std::size_t at = argument.find('='); at != std::string::npos; at = argument.find('=', at + 1))
+            files.push_back(argument.substr(at + 1));
     }
-    const OutputFile probe(output);  // So that a bad path is found before the work, not after it.
+    return files;
+}
+
+void checkOutputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
+    checkDestinations(outputs, inputs);
+    for (const std::string& output : outputs) keepResultsOutOf(output);
 }
 
 }  // namespace opscope::cli

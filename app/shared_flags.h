@@ -65,11 +65,11 @@ public:
     void declare(Arguments& arguments);
 
     /// Refuses a model that cannot run, then reads or generates its inputs, and saves them if asked to.
-    Feeds prepare(const Model& model, const std::vector<std::string>& otherOutputs = {}) const;
+    Feeds prepare(const Model& model) const;
 
-    /// Throws if a file that the command writes is one that it reads, or cannot be written.
-    void checkOutputs(const Model& model, const std::vector<std::string>& otherOutputs,
-                      const std::vector<std::string>& otherInputs = {}) const;
+    /// The files that these flags have the command read, and write.
+    std::vector<std::string> filesRead(const Model& model) const;
+    std::vector<std::string> filesWritten() const { return {savedInputs_, tracePath_}; }
 
     /// Says what was chosen for the user, and writes --save-inputs.
     void announce(const Model& model, const PreparedInputs& prepared) const;
@@ -81,10 +81,10 @@ public:
 
     RunOptions options(const std::string& defaultBackend, Progress& progress) const;
 
-    /// Runs in a worker. The trace reads its values from a temporary file, which goes when it does.
+    /// Runs in a worker. The first run grows in a partial trace beside --trace; any other, in a nameless file.
     Trace run(const Model& model, const Feeds& feeds, const RunOptions& options);
 
-    /// Writes --trace, if it was given.
+    /// Writes --trace, if it was given, and then removes the partial trace.
     void saveTraceIfAsked(const Trace& trace, const Model& model) const;
 
     const std::string& backend() const { return backend_; }
@@ -100,12 +100,16 @@ private:
     std::string backend_;
     std::vector<std::string> backendOptions_;
     std::string tracePath_;
+    std::string partialPath_;
     WeightFlag weights_;
     int threads_ = 0;
     double timeout_ = 0;
 };
 
-/// Throws if writing `output` would destroy the model, its weights or one of `inputs`, or is bound to fail.
-void checkOutputPath(const std::string& output, const Model& model, const std::vector<std::string>& inputs = {});
+/// The model's own files, and those that arguments of the form FILE or NAME=FILE may name.
+std::vector<std::string> filesOf(const Model& model, const std::vector<std::string>& arguments = {});
+
+/// Call it before the work. Throws if an output would destroy an input or another output, or is bound to fail.
+void checkOutputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
 }  // namespace opscope::cli

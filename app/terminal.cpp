@@ -5,11 +5,15 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
+#include <mutex>
 #include <optional>
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <opscope/base/scratch.h>
 #include <opscope/base/text.h>
 
 namespace opscope::cli {
@@ -18,9 +22,15 @@ namespace {
 constexpr std::size_t kMostWarnings = 5;
 constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
 
+constexpr std::int64_t kPatienceMs = 500;
+constexpr std::int64_t kEchoMs = 50;  // timeout(1) sends its one signal twice: to the process and to its group.
+
 std::atomic<Progress*> activeProgress = nullptr;
-volatile std::sig_atomic_t caughtSignal = 0;
-bool progressShown = false;
+std::atomic<int> caughtSignal = 0;
+std::atomic<std::int64_t> caughtAtMs = 0;
+std::mutex endingMutex;  // Guards partialTrace, and lets only one thread end the process.
+std::string partialTrace;
+int resultsDescriptor = STDOUT_FILENO;
 std::optional<bool> chosenColour;
 
 bool showsColour(int descriptor) {
@@ -38,15 +48,15 @@ std::string styledFor(int descriptor, Style style, std::string_view text) {
     return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(style)), text);
 }
 
-void clearProgress() {
-    if (progressShown) std::fputs("\r\x1b[K", stderr);
-    progressShown = false;
+void printAside(Style style, std::string_view label, const std::string& text) {
+    std::fflush(stdout);
+    printAboveStage(fmt::format("{} {}\n", styledFor(STDERR_FILENO, style, std::string(label) + ":"), text));
 }
 
-void printAside(Style style, std::string_view label, const std::string& text) {
-    clearProgress();
-    std::fflush(stdout);
-    std::fputs(fmt::format("{} {}\n", styledFor(STDERR_FILENO, style, std::string(label) + ":"), text).c_str(), stderr);
+/// Empty if there is none. The caller holds endingMutex.
+std::string describePartialTrace() {
+    if (partialTrace.empty() || access(partialTrace.c_str(), F_OK) != 0) return {};
+    return "the run so far is in " + quote(partialTrace);
 }
 
 /// In characters, without colour codes.
@@ -62,16 +72,42 @@ std::size_t widthOf(std::string_view text) {
     return width;
 }
 
+/// Unlike std::chrono's clocks, safe in a signal handler.
+std::int64_t nowMs() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+}
+
+void dieBy(int number) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+}
+
 void onStopSignal(int number) {
+    if (caughtSignal != 0) {
+        if (nowMs() - caughtAtMs > kEchoMs) dieBy(number);
+        return;
+    }
+    caughtAtMs = nowMs();
     caughtSignal = number;
-    std::signal(number, SIG_DFL);  // A second one ends the process at once.
     if (Progress* progress = activeProgress) progress->cancel();
+}
+
+void handleStopSignals(void (*handler)(int)) {
+    for (const int number : kStopSignals) {
+        if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
+    }
+}
+
+void dieIfWorkGoesOn() {
+    if (caughtSignal != 0 && nowMs() - caughtAtMs > kPatienceMs) dieIfInterrupted();
 }
 
 }  // namespace
 
 std::string styled(Style style, std::string_view text) {
-    return styledFor(STDOUT_FILENO, style, text);
+    return styledFor(resultsDescriptor, style, text);
 }
 
 void setColour(bool on) {
@@ -79,8 +115,15 @@ void setColour(bool on) {
 }
 
 void print(std::string_view text) {
-    clearProgress();
-    std::fwrite(text.data(), 1, text.size(), stdout);
+    hideStage();  // For good: a pager may now have the terminal.
+    std::fwrite(text.data(), 1, text.size(), resultsDescriptor == STDOUT_FILENO ? stdout : stderr);
+}
+
+void keepResultsOutOf(const std::string& output) {
+    struct stat file{};
+    struct stat results{};
+    if (stat(output.c_str(), &file) != 0 || fstat(STDOUT_FILENO, &results) != 0 || S_ISCHR(file.st_mode)) return;
+    if (file.st_dev == results.st_dev && file.st_ino == results.st_ino) resultsDescriptor = STDERR_FILENO;
 }
 
 void printLine(std::string_view line) {
@@ -111,6 +154,8 @@ void printTable(const std::vector<std::vector<std::string>>& rows, std::string_v
 
 void printError(const Diagnostic& error) {
     printAside(Style::Bad, "error", toString(error));
+    const std::scoped_lock lock(endingMutex);
+    if (const std::string kept = describePartialTrace(); !kept.empty()) printNote(kept);
 }
 
 void printWarnings(const std::vector<Diagnostic>& warnings, std::string_view label) {
@@ -125,30 +170,35 @@ void printNote(std::string_view note) {
     printAside(Style::Dim, "note", std::string(note));
 }
 
-TerminalProgress::TerminalProgress() : next_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {
+TerminalProgress::TerminalProgress() : line_(dieIfWorkGoesOn) {
     activeProgress = this;
-    for (const int number : kStopSignals) {
-        if (std::signal(number, onStopSignal) == SIG_IGN) std::signal(number, SIG_IGN);
-    }
+    handleStopSignals(onStopSignal);
+    std::signal(SIGXFSZ, SIG_IGN);  // So that a limit on a file's size is an error like a full disk.
 }
 
 TerminalProgress::~TerminalProgress() {
+    if (caughtSignal == 0) handleStopSignals(SIG_DFL);
     activeProgress = nullptr;
-    clearProgress();
 }
 
 void TerminalProgress::update(std::string_view stage, std::size_t done, std::size_t total) {
-    const auto now = std::chrono::steady_clock::now();
-    if (now < next_) return;
-    next_ = now + std::chrono::milliseconds(100);
-    if (isatty(STDERR_FILENO) == 0) return;
-    const std::string share = total > 0 ? fmt::format(" {}%", std::min(done, total) * 100 / total) : "";
-    std::fputs(fmt::format("\r\x1b[K{}{}", stage, share).c_str(), stderr);
-    progressShown = true;
+    showStage(stage, done, total);
+}
+
+void setPartialTrace(const std::string& path) {
+    const std::scoped_lock lock(endingMutex);
+    partialTrace = path;
 }
 
 void dieIfInterrupted() {
-    if (caughtSignal != 0) std::raise(caughtSignal);
+    if (caughtSignal == 0) return;
+    const std::scoped_lock lock(endingMutex);
+    removeUnfinished();
+    hideStage();
+    // Standard output is not flushed: it may be what the work is stuck on.
+    if (const std::string kept = describePartialTrace(); !kept.empty())
+        printAboveStage(fmt::format("{} {}\n", styledFor(STDERR_FILENO, Style::Doubtful, "interrupted:"), kept));
+    dieBy(caughtSignal);
 }
 
 }  // namespace opscope::cli

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <opscope/base/error.h>
 #include <opscope/base/progress.h>
+
+#include "status_line.h"
 
 namespace opscope::cli {
 
@@ -22,6 +23,9 @@ void setColour(bool on);
 void print(std::string_view text);
 void printLine(std::string_view line = {});
 
+/// Sends results to standard error if this file, which the command is to write, is where standard output leads.
+void keepResultsOutOf(const std::string& output);
+
 /// Throws if standard output could not be written.
 void flushResults();
 
@@ -33,8 +37,8 @@ void printError(const Diagnostic& error);
 void printWarnings(const std::vector<Diagnostic>& warnings, std::string_view label = "warning");
 void printNote(std::string_view note);
 
-/// Shows work that takes over a second, on a terminal only. While one exists, Ctrl-C cancels the work instead of
-/// killing the process, so that temporary files are removed.
+/// Shows work that takes over a second, on a terminal only. While one exists, Ctrl-C, SIGTERM and SIGHUP cancel the
+/// work. If it does not stop within half a second, unfinished files are removed and the process ends.
 class TerminalProgress final : public Progress {
 public:
     TerminalProgress();
@@ -42,8 +46,11 @@ public:
     void update(std::string_view stage, std::size_t done, std::size_t total) override;
 
 private:
-    std::chrono::steady_clock::time_point next_;
+    StatusLine line_;
 };
+
+/// If this file exists when the command fails or is interrupted, the message says that it holds the run so far.
+void setPartialTrace(const std::string& path);
 
 /// Ends the process by the signal that cancelled the work, if one did, as a shell expects.
 void dieIfInterrupted();

@@ -1,7 +1,10 @@
+#include <csignal>
 #include <cstdio>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include <sys/stat.h>
 
 #include <QAction>
 #include <QApplication>
@@ -11,10 +14,14 @@
 #include <QPixmap>
 #include <QSettings>
 
+#include <opscope/base/destination.h>
 #include <opscope/base/error.h>
 #include <opscope/base/file.h>
 #include <opscope/base/text.h>
 #include <opscope/base/version.h>
+#include <opscope/formats/file_kind.h>
+#include <opscope/load/model.h>
+#include <opscope/report/palette.h>
 
 #include "diff/diff_page.h"
 #include "picture/picture.h"
@@ -22,6 +29,7 @@
 #include "shell/page.h"
 #include "shell/theme.h"
 #include "shell/workspace.h"
+#include "status_line.h"
 
 namespace opscope::viewer {
 namespace {
@@ -88,15 +96,12 @@ Options parseOptions(int argc, char** argv) {
     if (parser.isSet("provenance-from") && !options.model)
         fail("--provenance-from needs a model", "name the model's file too");
     for (const QString& root : parser.values("source-root")) options.sourceRoots.push_back(bytes(root));
-    if (parser.isSet("theme")) {
-        const std::string name = bytes(parser.value("theme"));
-        if (name != "light" && name != "dark") fail("there is no theme " + quote(name), "use light or dark");
-        options.dark = name == "dark";
-    }
+    if (parser.isSet("theme")) options.dark = isDarkTheme(bytes(parser.value("theme")));
     return options;
 }
 
 int report(const Diagnostic& why) {
+    cli::hideStage();
     std::fprintf(stderr, "error: %s\n", std::string(trim(toString(why))).c_str());
     return kCouldNotDoIt;
 }
@@ -129,6 +134,26 @@ void choosePlatform(const Options& options) {
 #endif
 }
 
+/// Finding the weights files means opening each model once more, so that is done only if one could be at stake.
+void checkScreenshotPath(const std::string& path, const Options& options) {
+    const std::vector<std::string> models{options.model.value_or(""), options.other.value_or(""), options.original};
+    if (path.empty()) fail("--screenshot needs the name of a file");
+    checkDestinations({path}, models);
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
+    if (readFileStart(InputFile(path)).starts_with("\x89PNG")) return;
+    for (const std::string& model : models) {
+        if (!model.empty()) checkDestinations({path}, openModel(model).sideFiles);
+    }
+}
+
+int exportWithProgress(int argc, char** argv) {
+    std::setvbuf(stdout, nullptr, _IOFBF, BUFSIZ);  // What it prints comes out at exit, after the line is erased.
+    const cli::StatusLine line;
+    cli::showStage("drawing");
+    return runExport(argc, argv);
+}
+
 void saveScreenshot(QWidget& window, const std::string& path) {
     QBuffer png;
     if (!window.grab().save(&png, "PNG")) fail("cannot encode the screenshot");
@@ -136,10 +161,17 @@ void saveScreenshot(QWidget& window, const std::string& path) {
 }
 
 int run(int argc, char** argv) {
-    if (isExportRequest(argc, argv)) return runExport(argc, argv);
+    std::signal(SIGXFSZ, SIG_IGN);  // So that a limit on a file's size is an error like a full disk.
+    if (isExportRequest(argc, argv)) return exportWithProgress(argc, argv);
     const Options options = parseOptions(argc, argv);
     if (!options.message.empty()) return std::fputs(options.message.c_str(), stdout) < 0 ? kCouldNotDoIt : 0;
     choosePlatform(options);
+    std::optional<cli::StatusLine> line;  // A window shows its own progress.
+    if (options.screenshot) {
+        line.emplace();
+        cli::showStage("drawing the page");
+        checkScreenshotPath(*options.screenshot, options);
+    }
 
     int ownArguments = 1;  // Qt would otherwise take a value such as "-style" for an option of its own.
     const QtMessageHandler usual = qInstallMessageHandler(options.screenshot ? dropWarnings : exitInsteadOfAborting);
@@ -179,6 +211,7 @@ int run(int argc, char** argv) {
     if (!options.screenshot) return window.isVisible() ? QApplication::exec() : 0;
     QApplication::processEvents();
     saveScreenshot(window, *options.screenshot);
+    cli::hideStage();
     std::_Exit(0);  // Nothing is left to save, and freeing a large graph piece by piece takes a fifth of the run.
 }
 

@@ -11,7 +11,7 @@ qt_add_resources(opscope-widgets icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/
 opscope_warnings(opscope-widgets)
 opscope_precompile(opscope-widgets <QPainter> <QWidget>)
 
-add_executable(opscope-viewer ${PROJECT_SOURCE_DIR}/app/viewer_main.cpp)
+add_executable(opscope-viewer ${PROJECT_SOURCE_DIR}/app/viewer_main.cpp ${PROJECT_SOURCE_DIR}/app/status_line.cpp)
 target_link_libraries(opscope-viewer PRIVATE opscope-widgets)
 # The viewer starts these.
 add_dependencies(opscope-viewer opscope opscope-example-cnn opscope-example-attention)

@@ -7,7 +7,6 @@
 #include <QJsonObject>
 
 #include <opscope/analysis/compare/compare.h>
-#include <opscope/base/file.h>
 #include <opscope/base/text.h>
 #include <opscope/load/inputs.h>
 #include <opscope/runtime/worker.h>
@@ -90,9 +89,7 @@ RunResult performRun(Model model, const RunRequest& request, const std::string& 
     const PreparedInputs inputs = inputsOf(model, request);
 
     const auto run = [&](const RunOptions& chosen) {
-        const TemporaryFolder folder;  // The trace holds its file open.
-        const std::string path = folder.file("run.opscope");
-        return runInWorker(model, inputs.feeds, chosen, {.program = programFolder + "/opscope", .tracePath = path});
+        return runInWorker(model, inputs.feeds, chosen, {.program = programFolder + "/opscope"});
     };
     BackendComparison result = request.compare ? compareBackend(run, options) : BackendComparison{run(options)};
     const auto trace = std::make_shared<const Trace>(std::move(result.trace));

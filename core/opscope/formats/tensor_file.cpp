@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <exception>
 #include <mutex>
@@ -253,16 +255,55 @@ std::vector<std::string> entryNames(std::span<const NamedTensor> tensors) {
     return names;
 }
 
+/// An archive that is written in place. Given a path, libzip would write a temporary file of its own beside it.
+struct ArchiveOutput {
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file;
+    int error = 0;
+};
+
+zip_int64_t serveArchive(void* state, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    ArchiveOutput& out = *static_cast<ArchiveOutput*>(state);
+    const auto checked = [&](bool done, zip_int64_t result) -> zip_int64_t {
+        if (!done) out.error = errno;
+        return done ? result : -1;
+    };
+    switch (command) {
+    case ZIP_SOURCE_WRITE:
+        return checked(std::fwrite(data, 1, length, out.file.get()) == length, static_cast<zip_int64_t>(length));
+    case ZIP_SOURCE_SEEK_WRITE: {
+        const auto& seek = *static_cast<const zip_source_args_seek_t*>(data);
+        return checked(::fseeko(out.file.get(), seek.offset, seek.whence) == 0, 0);
+    }
+    case ZIP_SOURCE_TELL_WRITE:
+        return ::ftello(out.file.get());
+    case ZIP_SOURCE_COMMIT_WRITE:
+        return checked(std::fflush(out.file.get()) == 0, 0);
+    case ZIP_SOURCE_ERROR: {
+        const int codes[] = {ZIP_ER_WRITE, out.error};
+        std::memcpy(data, codes, sizeof codes);
+        return sizeof codes;
+    }
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    default:
+        return 0;  // To a reader it is empty.
+    }
+}
+
 void writeArchive(const std::string& path, std::span<const NamedTensor> tensors) {
     std::vector<PendingEntry> entries(tensors.size());
-    std::string why;
-    Zip zip = openZip(path, ZIP_CREATE | ZIP_TRUNCATE, why);
+    ArchiveOutput out{{std::fopen(path.c_str(), "r+be"), &std::fclose}};
+    if (!out.file) fail(fmt::format("cannot write the archive ({})", std::strerror(errno)));
+    zip_source_t* archive = zip_source_function_create(serveArchive, &out, nullptr);
+    Zip zip(zip_open_from_source(archive, ZIP_CREATE | ZIP_TRUNCATE, nullptr), &zip_discard);
+    if (!zip) zip_source_free(archive);
     const auto require = [&](bool done) {
         if (done) return;
         for (const PendingEntry& entry : entries) {
             if (entry.failure) std::rethrow_exception(entry.failure);
         }
-        fail(fmt::format("cannot write the archive ({})", zip ? zip_strerror(zip.get()) : why));
+        fail(fmt::format("cannot write the archive ({})", zip ? zip_strerror(zip.get()) : "out of memory"),
+             out.error != 0 ? "free some disk space, or write to another disk" : "");
     };
     require(zip != nullptr);
 

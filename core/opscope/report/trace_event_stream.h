@@ -30,7 +30,7 @@ public:
         if (pending_.size() < kBufferBytes) return;
         file_.write(pending_);
         pending_.clear();
-        advance(progress_, "Writing", 0, 0);
+        advance(progress_, "writing", 0, 0);
     }
 
     void element(const Json& value) { member({}, value); }

@@ -1,5 +1,7 @@
 // The caller writes a trace that holds the graph, and a request; the worker opens the model itself and appends its run
 // to the trace. The backend is named in the request, which only the caller writes: no model or trace can choose one.
+// These files are passed as open descriptors, so they need no names that a kill could leave behind.
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -17,7 +19,9 @@
 #include <unistd.h>
 
 #include <opscope/base/file.h>
+#include <opscope/base/function_ref.h>
 #include <opscope/base/progress.h>
+#include <opscope/base/scratch.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
@@ -38,21 +42,75 @@ struct ProgressMessage {
     char stage[32];
     std::size_t done;
     std::size_t total;
+    int writeError = 0;
 };
 
 /// Sends the worker's progress up a pipe. Its messages are also the signs of life that the time limit watches for.
 class PipedProgress final : public Progress {
 public:
+    explicit PipedProgress(int repeats) : passes_(static_cast<std::size_t>(repeats) + 1) {}
+
     void update(std::string_view stage, std::size_t done, std::size_t total) override {
-        if (Clock::now() - last_ < std::chrono::milliseconds(50)) return;
+        if (stage == "running") {  // Each pass counts from zero.
+            if (done == 0 && begun_ < passes_) ++begun_;
+            done += total * (std::max<std::size_t>(begun_, 1) - 1);
+            total *= passes_;
+        }
+        if (stage == stage_ && Clock::now() - last_ < std::chrono::milliseconds(50)) return;
         last_ = Clock::now();
+        stage_ = stage;
         ProgressMessage message{{}, done, total};
         stage.copy(message.stage, sizeof message.stage - 1);
         if (::write(kProgressDescriptor, &message, sizeof message) < 0) cancel();
     }
 
 private:
+    std::size_t passes_;
+    std::size_t begun_ = 0;
+    std::string stage_;
     Clock::time_point last_;
+};
+
+/// Ends the worker when the trace cannot be written, with the system's error number as its last word on the pipe.
+/// An exception would pass for the failure of the node that was running, and a full disk has no room for the reason.
+class SinkOrExit final : public TraceSink {
+public:
+    explicit SinkOrExit(std::unique_ptr<TraceSink> sink) : sink_(std::move(sink)) {}
+
+    void setRun(const RunInfo& run) override {
+        guard([&] { sink_->setRun(run); });
+    }
+    void beginKernel(std::span<const NodeId> nodes) override {
+        guard([&] { sink_->beginKernel(nodes); });
+    }
+    void add(KernelEvent kernel) override {
+        guard([&] { sink_->add(std::move(kernel)); });
+    }
+    void add(ObservedValue value) override {
+        guard([&] { sink_->add(std::move(value)); });
+    }
+    void add(const AllocationEvent& allocation) override {
+        guard([&] { sink_->add(allocation); });
+    }
+    void add(Judgement judgement) override {
+        guard([&] { sink_->add(std::move(judgement)); });
+    }
+
+private:
+    static void guard(FunctionRef<void()> append) {
+        try {
+            append();
+        } catch (const Error& error) {
+            for (const int code : {ENOSPC, EDQUOT, EFBIG, EIO}) {
+                if (!error.diagnostic().cause.ends_with(std::strerror(code))) continue;
+                const ProgressMessage message{.writeError = code};
+                if (::write(kProgressDescriptor, &message, sizeof message) > 0) std::_Exit(2);
+            }
+            throw;
+        }
+    }
+
+    std::unique_ptr<TraceSink> sink_;
 };
 
 std::vector<char*> pointersTo(std::vector<std::string>& texts) {
@@ -75,10 +133,12 @@ std::vector<std::string> environmentFor(const std::string& preload) {
     return environment;
 }
 
+using Files = std::vector<const ScratchFile*>;
+
 /// A child process that does not outlive this object.
 class Child {
 public:
-    Child(std::vector<std::string> arguments, const std::string& preload) {
+    Child(std::vector<std::string> arguments, const std::string& preload, const Files& files) {
         int ends[2];
         if (::pipe2(ends, O_CLOEXEC) != 0) fail(fmt::format("cannot start a worker: {}", std::strerror(errno)));
         pipe_ = ends[0];
@@ -86,6 +146,8 @@ public:
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[1], kProgressDescriptor);
+        for (const ScratchFile* file : files)
+            posix_spawn_file_actions_adddup2(&actions, file->descriptor(), file->descriptor());
         // What a backend prints must not end up in the caller's results.
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
         if (!preload.empty())
@@ -131,20 +193,34 @@ private:
     int pipe_ = -1;
 };
 
-/// The worker's wait status, or nothing if it was stopped for hanging.
-std::optional<int> supervise(const WorkerOptions& worker, const std::string& request, const std::string& backend,
+void requireWritten(const ProgressMessage& message, const std::string& tracePath) {
+    if (message.writeError == 0) return;
+    const char* why = std::strerror(message.writeError);
+    if (tracePath.empty()) {
+        fail(fmt::format("cannot keep the run's values in {}: {}", quote(temporaryRoot()), why),
+             "free some disk space, or set TMPDIR to a folder on another disk");
+    }
+    fail(fmt::format("cannot write {}: {}", quote(tracePath), why), "free some disk space, or write to another disk");
+}
+
+/// The worker's wait status, or nothing if it was stopped for hanging. It inherits `files`: first the request, and
+/// last the one that it writes.
+std::optional<int> supervise(const WorkerOptions& worker, const Files& files, const std::string& backend,
                              Progress* progress) {
-    Child child({worker.program.empty() ? programFolder() + "/opscope" : worker.program, "worker", request},
-                preloadOf(backend));
-    ProgressMessage message{"starting", 0, 0};
+    Child child({worker.program.empty() ? programFolder() + "/opscope" : worker.program, "worker", files[0]->path()},
+                preloadOf(backend), files);
+    ProgressMessage message{"starting the backend", 0, 0};
     Clock::time_point lastSign = Clock::now();
     off_t lastSize = 0;
     while (true) {
         const bool heard = child.listen(message);
-        if (const std::optional<int> status = child.status()) return status;
+        const std::optional<int> status = child.status();
+        while (status && child.listen(message)) continue;
+        requireWritten(message, worker.tracePath);
         advance(progress, {message.stage, strnlen(message.stage, sizeof message.stage)}, message.done, message.total);
+        if (status) return status;
         struct stat file{};
-        ::stat(worker.tracePath.c_str(), &file);
+        ::fstat(files.back()->descriptor(), &file);
         if (std::exchange(lastSize, file.st_size) != file.st_size || heard) lastSign = Clock::now();
         const std::chrono::duration<double> silence = Clock::now() - lastSign;
         if (worker.timeoutSeconds > 0 && silence.count() > worker.timeoutSeconds) return std::nullopt;
@@ -255,55 +331,85 @@ Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<i
                                 : fmt::format("ended the process with status {}", WEXITSTATUS(*status));
     Diagnostic why{.cause = fmt::format("the {} backend {}", printable(run.backend), how)};
     if (!status) why.remedy = "if it is only slow, raise --timeout";
-    if (status && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGKILL)
-        why.remedy = "check whether the machine ran out of memory";
     return atNodes(std::move(why), graph, run.runningNodes);
+}
+
+/// These signals come from outside, so they are no evidence against the node that was running.
+void requireNotKilled(const Graph& graph, const RunInfo& run, std::optional<int> status) {
+    const int number = status && WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
+    if (number != SIGKILL && number != SIGTERM && number != SIGINT && number != SIGHUP && number != SIGXCPU) return;
+    Diagnostic why{.cause = fmt::format("the process of the {} backend was stopped from outside ({})",
+                                        printable(run.backend), strsignal(number))};
+    if (number == SIGKILL) why.remedy = "if nobody killed it, check whether the machine ran out of memory";
+    throw Error(atNodes(std::move(why), graph, run.runningNodes));
+}
+
+/// Writes all that it takes to open the trace, and holds the file open.
+std::unique_ptr<ScratchFile> beginTrace(const Model& model, const RunOptions& options, const WorkerOptions& worker) {
+    const Trace start{.graph = model.graph, .run = RunInfo{.backend = options.backend}, .cutShort = worker.provisional};
+    std::unique_ptr<ScratchFile> nameless = worker.tracePath.empty() ? std::make_unique<ScratchFile>() : nullptr;
+    saveTrace(start, nameless ? nameless->path() : worker.tracePath, {worker.weights, model.sources});
+    return nameless ? std::move(nameless) : std::make_unique<ScratchFile>(worker.tracePath);
+}
+
+/// The signal is not sent if the caller died before it was asked for, but then the pipe has lost its reader.
+void dieWithCaller() {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    pollfd pipe{kProgressDescriptor, 0, 0};
+    if (::poll(&pipe, 1, 0) > 0 && (pipe.revents & POLLERR) != 0) std::_Exit(2);
 }
 
 }  // namespace
 
 Trace runInWorker(const Model& model, const Feeds& feeds, const RunOptions& options, const WorkerOptions& worker) {
-    const TemporaryFolder folder;
-    saveInputs(feeds, folder.file("inputs"));
-    writeFile(folder.file("request"), encodeRequest(model, options, folder.file("inputs"), worker.tracePath));
-    saveTrace({model.graph}, worker.tracePath, {worker.weights, model.sources});
-    const std::optional<int> status = supervise(worker, folder.file("request"), options.backend, options.progress);
+    advance(options.progress, "starting the trace", 0, 0);
+    const std::unique_ptr<ScratchFile> file = beginTrace(model, options, worker);
+    const ScratchFile inputs;
+    const ScratchFile request;
+    saveInputs(feeds, inputs.path());
+    writeFile(request.path(), encodeRequest(model, options, inputs.path(), file->path()));
+    const std::optional<int> status =
+        supervise(worker, {&request, &inputs, file.get()}, options.backend, options.progress);
 
-    Trace trace = readTrace(worker.tracePath);
+    advance(options.progress, "reading the results", 0, 0);
+    Trace trace = readTrace(file->path());
+    if (RunInfo& run = trace.run.value(); run.outcome == Outcome::Unfinished) {
+        requireNotKilled(*model.graph, run, status);
+        run.outcome = status ? Outcome::Crashed : Outcome::TimedOut;
+        run.failure = describeDeath(*model.graph, run, status, worker.timeoutSeconds);
+        // Appending changes the file under the reader that has it open.
+        appendToTrace(file->path())->setRun(run);
+        trace = readTrace(file->path());
+    }
     trace.graph = model.graph;  // The file's may lack the weights.
-    if (!trace.run) trace.run = RunInfo{.backend = options.backend};
-    if (trace.run->outcome != Outcome::Unfinished) return trace;
-    trace.run->outcome = status ? Outcome::Crashed : Outcome::TimedOut;
-    trace.run->failure = describeDeath(*model.graph, *trace.run, status, worker.timeoutSeconds);
-    // Appending changes the file under the reader that has it open.
-    appendToTrace(worker.tracePath)->setRun(*trace.run);
-    trace = readTrace(worker.tracePath);
-    trace.graph = model.graph;
+    trace.cutShort = false;
     return trace;
 }
 
 std::string pluginVersionInWorker(const std::string& nameOrPath) {
     if (::access((programFolder() + "/opscope").c_str(), X_OK) != 0) return pluginVersion(nameOrPath);
-    const TemporaryFolder folder;
-    writeCbor(folder.file("request"), {{"versionOf", nameOrPath}, {"answer", folder.file("answer")}});
-    if (supervise({.timeoutSeconds = kLoadingSeconds}, folder.file("request"), nameOrPath, nullptr) != 0)
+    const ScratchFile request;
+    const ScratchFile reply;
+    writeCbor(request.path(), {{"versionOf", nameOrPath}, {"answer", reply.path()}});
+    if (supervise({.timeoutSeconds = kLoadingSeconds}, {&request, &reply}, nameOrPath, nullptr) != 0)
         fail("the plugin crashed or hung as it loaded", "build it again");
-    const Json answer = Json::from_cbor(readFile(folder.file("answer")));
+    const Json answer = Json::from_cbor(readFile(reply.path()));
     if (answer.contains("cause")) fail(answer.at("cause").get<std::string>(), answer.at("remedy").get<std::string>());
     return answer.at("version");
 }
 
 int workerMain(std::span<const std::string> arguments) {
     if (arguments.size() != 1) fail("the worker command is for Opscope's own use");
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dieWithCaller();
+    std::signal(SIGXFSZ, SIG_IGN);
     const Json request = Json::from_cbor(readFile(arguments[0]));
     if (request.contains("versionOf")) {
         writeCbor(request.at("answer"), describePlugin(request.at("versionOf")));
         return 0;
     }
-    const std::unique_ptr<TraceSink> sink = appendToTrace(request.at("trace"));
-    PipedProgress progress;
+    SinkOrExit sink(appendToTrace(request.at("trace")));
     RunOptions options = decodeOptions(request);
+    PipedProgress progress(options.repeats);
     options.progress = &progress;
     Model model;
     Feeds feeds;
@@ -316,11 +422,11 @@ int workerMain(std::span<const std::string> arguments) {
         if (model.graph->provenance.recordCount() != request.at("records"))
             model.graph = withProvenanceOf(*readTrace(request.at("trace")).graph, *model.graph);
     } catch (...) {
-        sink->setRun({.backend = options.backend, .outcome = Outcome::Failed, .failure = currentDiagnostic()});
+        sink.setRun({.backend = options.backend, .outcome = Outcome::Failed, .failure = currentDiagnostic()});
         return 2;
     }
     try {
-        runInto(*sink, *model.graph, feeds, options);
+        runInto(sink, *model.graph, feeds, options);
     } catch (const Error&) {
         return 2;  // The trace says why.
     }

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <opscope/analysis/compare/repro_case.h>
 #include <opscope/analysis/redact_data.h>
 #include <opscope/base/file.h>
+#include <opscope/base/scratch.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/onnx_export.h>
 #include <opscope/formats/tensor_file.h>
@@ -52,10 +54,12 @@ public:
         if (::mkdtemp(pattern.data()) == nullptr)
             fail(fmt::format("cannot write beside {}", quote(target)), "choose a folder that you may write to");
         holder_ = pattern;
+        markUnfinished(holder_);
     }
     ~StagedFolder() {
         std::error_code ignored;
         fs::remove_all(holder_, ignored);
+        unmarkUnfinished(holder_);
     }
     StagedFolder(const StagedFolder&) = delete;
     StagedFolder& operator=(const StagedFolder&) = delete;
@@ -65,6 +69,8 @@ public:
     void commit() const {
         checkReproFolder(target_);
         const bool replaces = fs::exists(target_);
+        if (replaces && ::renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
+        unmarkUnfinished(holder_);  // For a moment it holds the only copy of the earlier repro.
         if (replaces) fs::rename(target_, holder_ / "old");
         std::error_code error;
         fs::rename(path(), target_, error);
