@@ -2,6 +2,8 @@
 #include <opscope/runtime/worker.h>
 
 #include "command.h"
+#include "demo_command.h"
+#include "generate_command.h"
 #include "terminal.h"
 
 int main(int argc, char** argv) {
@@ -12,9 +14,10 @@ int main(int argc, char** argv) {
         std::vector<std::unique_ptr<Command>> commands;
         for (const auto make :
              {makeInfoCommand, makeRunCommand, makeCompareCommand, makeDiffCommand, makeMemoryCommand, makeConvCommand,
-              makeExportCommand, makeViewCommand, makeBackendsCommand, makeOpsCommand}) {
+              makeExportCommand, makeViewCommand, makeBackendsCommand, makeOpsCommand, makeDemoCommand}) {
             commands.push_back(make());
         }
+        commands.push_back(makeGenerateCommand(commands));
         const int status = dispatch(commands, words);
         flushResults();
         return status;

@@ -26,7 +26,8 @@ public:
     void declare(Arguments& arguments) override {
         arguments.text("MODEL", "FILE", model_, "An .onnx, .mlir or .prototxt model, or an .opscope trace");
         arguments.text("OTHER", "FILE", other_, "A second one, to see how the two differ");
-        arguments.text("--page", "PAGE", page_, "The page to start on (default: graph, or diff for two models)");
+        arguments.text("--page", "graph|tensor|compare|memory|timeline|conv|diff", page_,
+                       "The page to start on (default: graph, or diff for two models)");
         arguments.text("--select", "NODE", select_, "A node's name, or its id as '#12'");
         arguments.flag("--flat", flat_, "Start in the flat view, with no groups");
         arguments.text("--screenshot", "F.png", screenshot_, "Save the window and exit; needs no display");
@@ -74,8 +75,13 @@ void becomeViewer(std::vector<std::string> words, const std::string& alternative
     std::vector<char*> pointers(words.size() + 1);
     for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
     execv(pointers[0], pointers.data());
-    fail(fmt::format("cannot start the viewer, {}: {}", quote(words[0]), std::strerror(errno)),
-         alternative + "install Qt 6 and build with -DOPSCOPE_VIEWER=ON");
+    const int error = errno;
+    if (error == ENOENT) {
+        fail(fmt::format("this Opscope was built or installed without its viewer: there is no {}", quote(words[0])),
+             alternative + "install Qt 6 and build with -DOPSCOPE_VIEWER=ON");
+    }
+    fail(fmt::format("cannot start the viewer, {}: {}", quote(words[0]), std::strerror(error)),
+         alternative + "install Opscope again");
 }
 
 std::unique_ptr<Command> makeViewCommand() {

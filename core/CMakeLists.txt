@@ -2,9 +2,7 @@ find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
+pkg_check_modules(OPSCOPE_NEEDS REQUIRED IMPORTED_TARGET ${OPSCOPE_PKG_MODULES})
 
 # The headers that a backend needs. A plugin links nothing of ours.
 add_library(opscope-plugin INTERFACE)
@@ -28,8 +26,8 @@ opscope_sources(sources opscope)
 add_library(opscope-core STATIC ${sources} ${messages})
 add_library(opscope::opscope ALIAS opscope-core)
 set_target_properties(opscope-core PROPERTIES OUTPUT_NAME opscope)
-set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS
-  "OPSCOPE_VERSION=\"${PROJECT_VERSION}\";OPSCOPE_PLUGIN_DIRECTORY=\"${OPSCOPE_PLUGIN_DIRECTORY}\"")
+set_source_files_properties(opscope/base/version.cpp PROPERTIES COMPILE_DEFINITIONS "OPSCOPE_VERSION=\"${PROJECT_VERSION}\"")
+set_source_files_properties(opscope/base/installation.cpp PROPERTIES COMPILE_DEFINITIONS "${OPSCOPE_LAYOUT_DEFINITIONS}")
 # GCC keeps backtrace.h among its own headers, where Clang and its tools do not look.
 execute_process(COMMAND gcc -print-file-name=include OUTPUT_VARIABLE gcc_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(EXISTS ${gcc_headers}/backtrace.h)
@@ -39,8 +37,13 @@ target_include_directories(opscope-core SYSTEM PRIVATE ${generated})
 # OpenBLAS is not linked: it is loaded on the first matrix product (see ops/linear/gemm.cpp).
 target_link_libraries(opscope-core
   PUBLIC opscope::plugin fmt::fmt Threads::Threads
-  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::XXHASH PkgConfig::LIBZIP PkgConfig::GRAPHVIZ
-          backtrace ${CMAKE_DL_LIBS})
+  PRIVATE protobuf::libprotobuf $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::OPSCOPE_NEEDS
+          -lbacktrace ${CMAKE_DL_LIBS})
+# Whatever links the library learns where this build's plugins are, unless it is made to be installed.
+opscope_add_location(${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set(stays "$<NOT:$<BOOL:$<TARGET_PROPERTY:OPSCOPE_RELOCATABLE>>>")
+target_link_libraries(opscope-core INTERFACE "$<BUILD_INTERFACE:$<${stays}:opscope-location>>"
+                                             "$<BUILD_INTERFACE:$<${stays}:$<TARGET_OBJECTS:opscope-location>>>")
 opscope_warnings(opscope-core)
 opscope_precompile(opscope-core)
 if(OPSCOPE_SANITIZE MATCHES fuzzer)

@@ -1,14 +1,11 @@
-foreach(example cnn attention hlo)
-  add_executable(opscope-example-${example} examples/record_${example}.cpp)
-  target_link_libraries(opscope-example-${example} PRIVATE opscope::opscope)
-  opscope_relative_sources(opscope-example-${example})
-  opscope_warnings(opscope-example-${example})
+set(names cnn attention hlo kernel compare)
+set(sources record_cnn record_attention record_hlo check_kernel compare_model)
+foreach(name source IN ZIP_LISTS names sources)
+  add_executable(opscope-example-${name} examples/${source}.cpp)
+  target_link_libraries(opscope-example-${name} PRIVATE opscope::opscope)
+  opscope_relative_sources(opscope-example-${name})
+  opscope_warnings(opscope-example-${name})
 endforeach()
-
-add_executable(opscope-example-kernel examples/check_kernel.cpp)
-target_link_libraries(opscope-example-kernel PRIVATE opscope::opscope)
-opscope_relative_sources(opscope-example-kernel)
-opscope_warnings(opscope-example-kernel)
 
 # Users build the example plugin by itself. Here it is only compiled, for the warnings and the linter.
 add_library(opscope-example-plugin OBJECT examples/plugin/example_plugin.cpp)

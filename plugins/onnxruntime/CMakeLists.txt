@@ -17,12 +17,10 @@ if(NOT onnxruntime_headers OR NOT onnxruntime_library)
   return()
 endif()
 
-find_package(nlohmann_json REQUIRED)
 opscope_sources(sources .)
 opscope_add_plugin(onnxruntime ${sources})
 target_include_directories(opscope-onnxruntime SYSTEM PRIVATE ${onnxruntime_headers})
 target_link_libraries(opscope-onnxruntime PRIVATE ${onnxruntime_library} nlohmann_json::nlohmann_json)
-set_target_properties(opscope-onnxruntime PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # conda's build brings its own libstdc++. A process has only one, so the worker must start with the newer.
 function(libstdcxx_version path out)

@@ -1,6 +1,10 @@
-find_path(XSMM_INCLUDE_DIR libxsmm.h REQUIRED)
-find_library(XSMM_LIBRARY xsmm REQUIRED)
-find_library(XSMM_NOBLAS_LIBRARY xsmmnoblas REQUIRED)
+find_path(XSMM_INCLUDE_DIR libxsmm.h)
+find_library(XSMM_LIBRARY xsmm)
+find_library(XSMM_NOBLAS_LIBRARY xsmmnoblas)
+if(NOT XSMM_INCLUDE_DIR OR NOT XSMM_LIBRARY OR NOT XSMM_NOBLAS_LIBRARY)
+  message(STATUS "LIBXSMM (libxsmm-dev) was not found, so its backend is left out")
+  return()
+endif()
 
 opscope_sources(sources .)
 opscope_add_plugin(xsmm ${sources})

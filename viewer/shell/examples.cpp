@@ -1,6 +1,7 @@
 #include "shell/examples.h"
 
 #include <opscope/base/file.h>
+#include <opscope/base/installation.h>
 
 #include "shell/document.h"
 #include "shell/programs.h"
@@ -25,11 +26,12 @@ void ExampleOpener::open(const Example& example) {
          roots = workspace_.sourceRoots()](Progress& progress) {
             const auto folder = std::make_shared<const TemporaryFolder>();
             const std::string path = folder->file(name + ".opscope");
-            // The examples name their sources from the checkout's root, two above build/bin.
-            const std::string checkout = folderOf(folderOf(programs));
-            outputOf(programs + "/opscope-example-" + name, {path}, progress, checkout);
+            const Installation installation = installationAt(programs);
+            // Run from there, an example finds its source even if the build tree is outside the checkout.
+            outputOf(installation.examplePrograms + "/opscope-example-" + name, {path}, progress,
+                     installation.exampleSources);
             OpenOptions options{.sourceRoots = roots, .progress = &progress};
-            options.sourceRoots.push_back(checkout);
+            options.sourceRoots.push_back(installation.exampleSources);
             return Recorded(folder, makeDocument(openModel(path, options), &progress));
         },
         [this](Recorded recorded) {

@@ -6,8 +6,4 @@ const char* version() {
     return OPSCOPE_VERSION;
 }
 
-const char* builtPluginFolder() {
-    return OPSCOPE_PLUGIN_DIRECTORY;
-}
-
 }  // namespace opscope

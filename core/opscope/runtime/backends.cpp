@@ -9,6 +9,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/file.h>
+#include <opscope/base/installation.h>
 #include <opscope/base/text.h>
 #include <opscope/base/version.h>
 #include <opscope/runtime/backends.h>
@@ -29,7 +30,7 @@ constexpr std::array kBundled{
     Bundled{"onednn", "install oneDNN (libdnnl-dev) and build Opscope again"},
     Bundled{"xsmm", "install LIBXSMM (libxsmm-dev) and build Opscope again"},
     Bundled{"onnxruntime",
-            "run ./dev onnxruntime in Opscope's source folder, or build with -DONNXRUNTIME_ROOT=FOLDER"}};
+            "run ./dev onnxruntime in Opscope's source folder; for an installed Opscope, see docs/install.md"}};
 
 std::vector<std::string> pluginFolders() {
     std::vector<std::string> folders;
@@ -38,8 +39,8 @@ std::vector<std::string> pluginFolders() {
             if (!folder.empty()) folders.emplace_back(folder);
         }
     }
-    folders.push_back((fs::path(programFolder()).parent_path() / "lib/opscope").string());
-    folders.emplace_back(builtPluginFolder());
+    folders.push_back(installationAt(programFolder()).plugins);
+    if (const std::optional<Installation> linked = linkedInstallation()) folders.push_back(linked->plugins);
     return folders;
 }
 

@@ -1,0 +1,21 @@
+# Runs at install time, with `source` and `destination` set. It installs the headers in the table of docs/api.md, and
+# all that they include.
+cmake_policy(VERSION 3.22)
+file(STRINGS "${source}/docs/api.md" rows REGEX "^\\| `")
+string(REGEX MATCHALL "[a-z_0-9/]+\\.h`" waiting "${rows}")
+string(REPLACE "`" "" waiting "${waiting}")
+cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+set(done)
+while(waiting)
+  list(POP_FRONT waiting header)
+  if(header IN_LIST done)
+    continue()
+  endif()
+  list(APPEND done ${header})
+  cmake_path(GET header PARENT_PATH folder)
+  file(INSTALL "${source}/core/opscope/${header}" DESTINATION "${destination}/opscope/${folder}"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+  file(STRINGS "${source}/core/opscope/${header}" includes REGEX "^#include <opscope/")
+  list(TRANSFORM includes REPLACE "^#include <opscope/([^>]+)>.*" "\\1")
+  list(APPEND waiting ${includes})
+endwhile()
