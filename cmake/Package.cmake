@@ -1,4 +1,5 @@
 # The .deb that `./dev package` makes with CPack.
+set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_PACKAGE_CONTACT "Opscope developers <opscope@example.org>")
