@@ -23,6 +23,9 @@ struct Contraction {
     Layout destination;
     Order resultOrder;  ///< The same memory, in terms of the node's result.
 
+    /// Whether the primitive may have source and destination in layouts of its own, between two reorders.
+    bool mayBlockImages = false;
+
     /// Work on the result that belongs to the same kernel.
     std::function<Operation(const View& result)> afterwards;
 };

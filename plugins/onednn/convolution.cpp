@@ -1,5 +1,5 @@
-// Conv and ConvTranspose, on channels-last tensors: oneDNN's kernels are as fast there as on its blocked layouts, and
-// the result remains a strided view that every other op can read.
+// Conv and ConvTranspose, on channels-last tensors: most of oneDNN's kernels are as fast there as on its blocked
+// layouts, and the result remains a strided view that every other op can read.
 #include "contraction.h"
 #include "rules.h"
 
@@ -19,6 +19,15 @@ View weightsView(BufferId buffer, const Value& weights, std::int64_t groups, boo
     const std::size_t first = groups > 1 ? 1 : 0;
     if (transposed) std::swap(axes[first], axes[first + 1]);
     return permuted(plainView(buffer, dims), axes);
+}
+
+/// oneDNN's direct kernel slides its window over a few channels at a time. With channels last, those of many channels
+/// lie so far apart that they evict each other from the cache, which costs more than two reorders.
+bool gainsFromBlocking(const Node& node) {
+    constexpr std::int64_t kFewestChannels = 64;
+    const Dims weights = dimsOf(node.input(1));
+    return node.op() == "Conv" && std::min(weights[0], weights[1]) >= kFewestChannels &&
+           product(weights, 2, weights.size()) > 1;
 }
 
 void lowerConvolution(Lowering& lowering, const Node& node) {
@@ -50,7 +59,8 @@ void lowerConvolution(Lowering& lowering, const Node& node) {
         .scaleDims = groups > 1 ? Dims{groups, dims[1] / groups} : Dims{dims[1]},
         .biasDims = {dims[1]},
         .destination = layoutOf(dims, order),
-        .resultOrder = order};
+        .resultOrder = order,
+        .mayBlockImages = gainsFromBlocking(node)};
     contraction.scaleDims.resize(contraction.weights.rank(), 1);
     emitContraction(lowering, contraction, epilogue);
 }

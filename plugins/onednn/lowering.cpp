@@ -49,7 +49,13 @@ View Lowering::keep(std::span<const float> elements, const Dims& dims, const Val
     return plainView(buffer, dims);
 }
 
-void Lowering::emit(const std::string& what, Nodes nodes, std::vector<Operation> operations, const View& result) {
+void Lowering::emit(const std::string& what, const Nodes& nodes, std::vector<Operation> operations,
+                    const View& result) {
+    addKernel(what, nodes, std::move(operations), result);
+    define(nodes.back()->output(), result);
+}
+
+void Lowering::addKernel(const std::string& what, Nodes nodes, std::vector<Operation> operations, const View& result) {
     std::vector<std::uint32_t> ids = markLowered(nodes);
     const Value value = nodes.back()->output();
     if (const std::int32_t type = value.elementType(); isNarrow(type) && !operations.empty()) {
@@ -58,9 +64,11 @@ void Lowering::emit(const std::string& what, Nodes nodes, std::vector<Operation>
         plan_.assumeNonFinite();  // Rounding may overflow.
     }
     plan_.addKernel(what, std::move(ids), std::move(operations));
+}
 
-    views_[value.id()] = {result};
-    plan_.addOffer(value, result);
+void Lowering::define(const Value& value, const View& view) {
+    views_[value.id()] = {view};
+    plan_.addOffer(value, view);
 }
 
 }  // namespace opscope::onednn

@@ -38,7 +38,11 @@ public:
     View keep(std::span<const float> elements, const Dims& dims, const Value& origin = {});
 
     /// Adds the kernel that computes `nodes` and leaves the last one's result in `result`.
-    void emit(const std::string& what, Nodes nodes, std::vector<Operation> operations, const View& result);
+    void emit(const std::string& what, const Nodes& nodes, std::vector<Operation> operations, const View& result);
+
+    /// The two halves of emit(), for a result that is reordered between them.
+    void addKernel(const std::string& what, Nodes nodes, std::vector<Operation> operations, const View& result);
+    void define(const Value& value, const View& view);
 
 private:
     Plan& plan_;

@@ -4,13 +4,16 @@
 #include <map>
 #include <numeric>
 
+#include <sys/mman.h>
+
 namespace opscope::onednn {
 namespace {
 
 constexpr std::size_t kAlignment = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-std::size_t aligned(std::size_t bytes) {
-    return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+std::size_t aligned(std::size_t bytes, std::size_t alignment = kAlignment) {
+    return (bytes + alignment - 1) / alignment * alignment;
 }
 
 std::size_t floatBytes(const Value& value) {
@@ -37,8 +40,11 @@ BufferId Plan::addBuffer(std::size_t temporaryBytes, float* memory) {
 float* Plan::allocate(std::size_t bytes) {
     if (bytes == 0) return nullptr;
     // Some of oneDNN's kernels load a whole vector at the end of a row.
-    void* memory = std::aligned_alloc(kAlignment, aligned(bytes) + kAlignment);
+    const std::size_t alignment = bytes < kHugePage ? kAlignment : kHugePage;
+    void* memory = std::aligned_alloc(alignment, aligned(bytes + kAlignment, alignment));
     if (!memory) throw std::bad_alloc();
+    // Huge pages spare the TLB, and spread a block evenly over the cache's sets. A refusal only costs speed.
+    if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
     blocks_.emplace_back(memory, &std::free);
     return static_cast<float*>(memory);
 }

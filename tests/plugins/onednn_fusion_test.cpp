@@ -147,6 +147,24 @@ TEST(OneDnnPlan, ReordersOnlyAtTheEndsOfAResidualNetwork) {
     EXPECT_EQ(reorders(net), 2);
 }
 
+TEST(OneDnnPlan, WideConvolutionsFuseAndKeepNanInAnyLayout) {
+    for (const double corner : {1.0, std::numeric_limits<double>::quiet_NaN()}) {
+        // oneDNN's blocks of channels divide 64, and do not divide 68.
+        for (const std::int64_t channels : {64, 68}) {
+            Network net;
+            Tensor image = randomTensor({2, channels, 7, 9}, 1);
+            image.set(0, corner);
+            const ValueId x = net.input(image);
+            const Attributes same{{"pads", Ints{1, 1, 1, 1}}};
+            const ValueId y = net.op("Conv", {x, net.weight({channels, channels, 3, 3})}, same);
+            const ValueId z = net.op("Relu", {net.op("Add", {y, x})});
+            net.alsoOutput(z);
+            net.op("Conv", {z, net.input({128, channels, 3, 2})}, {{"strides", Ints{2, 2}}});
+            EXPECT_EQ(net.kernels(), (Lines{"Conv+Add+Relu", "Conv"}));
+        }
+    }
+}
+
 TEST(OneDnnPlan, ReusesBuffersAlongAChain) {
     Network net;
     ValueId x = net.input({1024});
