@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <opscope/base/error.h>
 #include <opscope/runtime/worker.h>
 
@@ -6,9 +8,23 @@
 #include "generate_command.h"
 #include "terminal.h"
 
+namespace {
+
+/// A run frees and takes tensors of megabytes at every node. By default glibc hands such blocks back to the system,
+/// and each of their pages then faults again.
+void keepFreedMemory() {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
     using namespace opscope::cli;
     const std::vector<std::string> words(argv + 1, argv + argc);
+    if (!words.empty() && (words[0] == "worker" || words[0] == "compare")) keepFreedMemory();
     try {
         if (!words.empty() && words[0] == "worker") return opscope::workerMain(std::span(words).subspan(1));
         std::vector<std::unique_ptr<Command>> commands;

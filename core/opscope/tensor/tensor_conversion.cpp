@@ -45,6 +45,22 @@ void convert(const From* __restrict from, To* __restrict to, std::size_t count) 
     for (std::size_t i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);  // NOLINT(bugprone-signed-char-misuse)
 }
 
+#ifdef __x86_64__
+template <class From, class To>
+[[gnu::target("avx"), gnu::flatten]] void convertWithAvx(const From* from, To* to, std::size_t count) {
+    convert(from, to, count);
+}
+#endif
+
+/// Between float and double, which every kernel of the reference does on its way in and out.
+template <class From, class To>
+void convertFloats(const From* from, To* to, std::size_t count) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx")) return convertWithAvx(from, to, count);
+#endif
+    convert(from, to, count);
+}
+
 /// Truncates into [low, high], whose 64-bit ends are not doubles themselves.
 template <class Integer>
 Integer saturated(double value, double low, double high) {
@@ -59,7 +75,7 @@ constexpr std::size_t kBlock = 1024;
 
 void Tensor::read(std::size_t first, std::span<double> out) const {
     assert(first + out.size() <= size_);
-    if (type_ == Float32) return convert(as<float>().data() + first, out.data(), out.size());
+    if (type_ == Float32) return convertFloats(as<float>().data() + first, out.data(), out.size());
     if (type_ == Float64) return convert(as<double>().data() + first, out.data(), out.size());
     requireReal(type_);
     if (!isFloat(type_)) {
@@ -82,7 +98,7 @@ void Tensor::read(std::size_t first, std::span<std::int64_t> out) const {
 
 void Tensor::write(std::size_t first, std::span<const double> values) {
     assert(first + values.size() <= size_);
-    if (type_ == Float32) return convert(values.data(), mutableAs<float>().data() + first, values.size());
+    if (type_ == Float32) return convertFloats(values.data(), mutableAs<float>().data() + first, values.size());
     if (type_ == Float64) return convert(values.data(), mutableAs<double>().data() + first, values.size());
     requireReal(type_);
     if (isInteger(type_)) {

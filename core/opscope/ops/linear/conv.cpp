@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -125,6 +126,18 @@ struct Convolution {
     std::vector<std::vector<Run>> taps;
 };
 
+/// Adds `weight` times every `stride`th element of `from` to `sums`.
+void addScaled(double weight, const double* from, std::size_t stride, std::span<double> sums) {
+    double* to = sums.data();
+    const std::size_t count = sums.size();
+    if (stride == 1) {
+#pragma omp simd
+        for (std::size_t i = 0; i < count; ++i) to[i] += weight * from[i];
+        return;
+    }
+    for (std::size_t i = 0; i < count; ++i) to[i] += weight * from[i * stride];
+}
+
 /// With one input channel in each group there is no matrix to speak of, so each result is summed directly.
 void convolveDepthwise(const Convolution& conv, const Factors& factors) {
     std::vector<double> weights(factors.w.size());
@@ -140,8 +153,8 @@ void convolveDepthwise(const Convolution& conv, const Factors& factors) {
             for (std::size_t tap = 0; tap < conv.taps.size(); ++tap) {
                 const double weight = weights[channel * conv.taps.size() + tap];
                 for (const Run& run : conv.taps[tap]) {
-                    for (std::size_t i = 0; i < run.count; ++i)
-                        sums[run.position + i] += weight * image[run.element + i * conv.stride];
+                    addScaled(weight, image.data() + run.element, conv.stride,
+                              std::span(sums).subspan(run.position, run.count));
                 }
             }
             conv.y.write(plane * conv.outputSize, sums);
@@ -158,8 +171,14 @@ void gatherTap(const std::vector<Run>& runs, const double* image, std::size_t st
         std::partition_point(runs.begin(), runs.end(), [&](const Run& r) { return r.position + r.count <= first; });
     for (; run != runs.end() && run->position < last; ++run) {
         const std::size_t end = std::min(last, run->position + run->count);
-        for (std::size_t position = std::max(first, run->position); position < end; ++position) {
-            row[position - first] = image[run->element + (position - run->position) * stride];
+        const std::size_t start = std::max(first, run->position);
+        const double* from = image + run->element + (start - run->position) * stride;
+        double* to = row.data() + (start - first);
+        if (stride == 1) {
+#pragma omp simd
+            for (std::size_t i = 0; i < end - start; ++i) to[i] = from[i];
+        } else {
+            for (std::size_t i = 0; i < end - start; ++i) to[i] = from[i * stride];
         }
     }
 }
@@ -276,9 +295,12 @@ Tensor winogradAllowance(BoundContext& context) {
         if (axis.kernel != 3 || axis.stride != 1 || axis.dilation != 1) return {};
     }
     Tensor energies(ElementType::Float64, {w.shape()[0], w.shape()[1], 1, 1});
-    const std::vector<double> weights = w.toDoubles();
     const std::span<double> sums = energies.mutableAs<double>();
-    for (std::size_t i = 0; i < weights.size(); ++i) sums[i / 9] += weights[i] * weights[i];
+    std::array<double, 9> taps{};
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        w.read(i * taps.size(), taps);
+        for (const double tap : taps) sums[i] += tap * tap;
+    }
     const Attributes pointwise{{"kernel_shape", Ints{1, 1}}, {"pads", Ints{0, 0, 0, 0}}, {"auto_pad", "NOTSET"}};
     Tensor allowance = context.rerun({tilePeaks(x, window), energies}, pointwise).front();
     for (double& value : allowance.mutableAs<double>()) value = kRoundoffsPerTile * context.unit() * std::sqrt(value);

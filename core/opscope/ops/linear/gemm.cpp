@@ -99,6 +99,28 @@ int fetch(BlockAccess read, MatrixBlock block, bool transposed, std::vector<doub
     return static_cast<int>(block.columns);
 }
 
+/// Calls `visit(element, offset, count)` for each stretch of a block that lies together, with where it starts in the
+/// tensor and in the block.
+template <class Visit>
+void forEachStretch(const Tensor& tensor, std::size_t first, std::size_t width, const MatrixBlock& block,
+                    const Visit& visit) {
+    constexpr std::size_t kRowsAhead = 4;
+    constexpr std::size_t kCacheLine = 64;
+    const std::size_t corner = first + block.row * width + block.column;
+    if (block.columns == width) return visit(corner, 0, block.rows * width);
+    const std::size_t elementBytes = byteWidth(tensor.type());
+    const std::byte* bytes = tensor.bytes().data();
+    for (std::size_t row = 0; row < block.rows; ++row) {
+        // The rows are short and far apart, so the processor does not foresee them, and would wait for each in turn.
+        if (row + kRowsAhead < block.rows) {
+            const std::byte* later = bytes + (corner + (row + kRowsAhead) * width) * elementBytes;
+            for (std::size_t at = 0; at < block.columns * elementBytes; at += kCacheLine)
+                __builtin_prefetch(later + at);
+        }
+        visit(corner + row * width, row * block.columns, block.columns);
+    }
+}
+
 }  // namespace
 
 void gemm(const GemmShape& shape, BlockAccess readA, BlockAccess readB, BlockAccess writeResult) {
@@ -137,17 +159,16 @@ void gemm(const GemmShape& shape, BlockAccess readA, BlockAccess readB, BlockAcc
 
 void readBlock(const Tensor& tensor, std::size_t first, std::size_t width, const MatrixBlock& block,
                std::span<double> out) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-        tensor.read(first + (block.row + row) * width + block.column, out.subspan(row * block.columns, block.columns));
-    }
+    forEachStretch(tensor, first, width, block, [&](std::size_t element, std::size_t offset, std::size_t count) {
+        tensor.read(element, out.subspan(offset, count));
+    });
 }
 
 void writeBlock(Tensor& tensor, std::size_t first, std::size_t width, const MatrixBlock& block,
                 std::span<const double> values) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-        tensor.write(first + (block.row + row) * width + block.column,
-                     values.subspan(row * block.columns, block.columns));
-    }
+    forEachStretch(tensor, first, width, block, [&](std::size_t element, std::size_t offset, std::size_t count) {
+        tensor.write(element, values.subspan(offset, count));
+    });
 }
 
 }  // namespace opscope

@@ -26,7 +26,9 @@ Tensor widened(const Tensor& values, double factor, const Tensor& bounds) {
 void Factors::readWeights(std::size_t first, std::size_t width, const MatrixBlock& block, std::span<double> out) const {
     readBlock(w, first, width, block, out);
     if (!magnitudes) return;
-    for (double& weight : out) weight = std::abs(weight);
+    double* weights = out.data();
+#pragma omp simd
+    for (std::size_t i = 0; i < out.size(); ++i) weights[i] = std::abs(weights[i]);
 }
 
 // With r the rounding allowed on a term, and dx and dw the operands' bounds, each term is off by at most
