@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/bisect.h>
 #include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
@@ -173,7 +174,10 @@ private:
     std::optional<NonFinite> validate(const Model& model, const Feeds& feeds, RunOptions options, const Trace& trace) {
         std::optional<NonFinite> finding = findFirstNonFinite(trace);
         if (!finding) return finding;
-        const std::vector<NodeId> fused = fusedWith(trace, finding->node);
+        std::vector<NodeId> fused = fusedWith(trace, finding->node);
+        // An opaque backend hides values between its kernels too.
+        for (const ValueId hidden : hiddenBehind(trace, {&finding->value->value, 1}))
+            fused.push_back((*model.graph)[hidden].producer);
         for (const NodeId node : fused) {
             for (const ValueId output : (*model.graph)[node].outputs) {
                 if (output) options.observe.push_back(output);

@@ -126,6 +126,8 @@ TEST_F(Commands, ACrashOrHangIsAFindingAtItsNode) {
 TEST_F(Commands, ValidateFindsTheFirstNaN) {
     EXPECT_EQ(jsonOf(faulty("run", "nan", {"--validate"}), 1)["first_non_finite"]["name"], "gate");
     EXPECT_EQ(jsonOf(faulty("run", "none", {"--validate"}))["first_non_finite"], nullptr);
+    const Strings opaque{"--validate", "--backend-option", "quiet=1", "--backend-option", "kernels=0"};
+    EXPECT_EQ(jsonOf(faulty("run", "nan", opaque), 1)["first_non_finite"]["name"], "gate");
 }
 
 TEST_F(Commands, PrecisionIsEmulatedOnlyOnTheReference) {
