@@ -8,6 +8,7 @@
 #include <opscope/analysis/compare/repro.h>
 #include <opscope/base/file.h>
 #include <opscope/base/text.h>
+#include <opscope/builder/graph_builder.h>
 #include <opscope/formats/onnx/onnx_datum.h>
 #include <opscope/formats/tensor_file.h>
 #include <opscope/formats/tensor_folder.h>
@@ -16,6 +17,7 @@
 #include "program.h"
 #include "support/paths.h"
 #include "support/small_model.h"
+#include "support/tensors.h"
 
 namespace opscope::test {
 namespace {
@@ -61,6 +63,46 @@ TEST_F(ReproTest, HoldsTheCulpritAloneAndItsCommandFailsAgain) {
         ASSERT_EQ(openModel(out + "/model.onnx").graph->nodes.size(), 1U);
         expectSigmoid();
         EXPECT_EQ(statusOf(repro["command"]), 1) << repro;
+    }
+}
+
+TEST_F(ReproTest, OfAHangHangsAgain) {
+    const nlohmann::json repro = jsonOf(compare("hang", {"--timeout", "1"}), 1)["repro"];
+    EXPECT_EQ(repro["note"], "it hangs by itself");
+    expectSigmoid();
+    EXPECT_EQ(statusOf(repro["command"]), 1) << repro;
+}
+
+TEST_F(ReproTest, OfADumpBlamesTheNodeAndItsCommandFailsAgain) {
+    const std::string dump = folder.file("dump.npz");
+    const auto against = [&](const char* fault, int status) {
+        RunOptions options = withFault(fault);
+        options.record = Record::Everything;
+        std::vector<NamedTensor> tensors;
+        for (const ObservedValue& value : runGraph(small.graph, small.feeds, options).values)
+            tensors.push_back({(*small.graph)[value.value].name, value.data});
+        writeNpz(dump, tensors);
+        return jsonOf({"compare", model, "--against", dump, "--repro", out}, status)["repro"];
+    };
+    EXPECT_EQ(against("none", 0)["written"], false);
+    const nlohmann::json repro = against("scale", 1);
+    EXPECT_EQ(repro["note"], "it still fails with the dump's values");
+    expectSigmoid();
+    EXPECT_EQ(statusOf(repro["command"]), 1) << repro;
+}
+
+TEST_F(ReproTest, RedactsRowsOfAWeightThatWereCastAndScaled) {
+    GraphBuilder b;
+    const ValueId id = b.input(ElementType::Int64, {1});
+    const ValueId row = b.op("Gather", {b.weight(tensorOf(ElementType::Float16, {2, 2}, {1, 2, 3, 4})), id});
+    const ValueId scaled = b.mul(b.cast(row, ElementType::Float32), b.weight(f32({}, {2})));
+    const ValueId y = b.neg(scaled);
+    b.output(y);
+    Trace trace = runGraph(b.graph(), {{id, i64({1})}}, {.record = Record::Everything});
+    trace.judgements.push_back({y, {}, Verdict::Fault, {(*trace.graph)[y].producer}});
+    for (const bool redacted : {false, true}) {
+        writeRepro(trace, summariseComparison(trace), {.folder = out, .redaction = {.weights = redacted}});
+        EXPECT_EQ(stored("input_0.pb").get(0) == 6, !redacted);
     }
 }
 
