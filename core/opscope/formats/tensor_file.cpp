@@ -241,7 +241,7 @@ zip_int64_t serveEntry(void* state, void* data, zip_uint64_t length, zip_source_
 
 /// A name that is given once is kept, even where an earlier tensor's suffix would have produced it.
 std::vector<std::string> entryNames(std::span<const NamedTensor> tensors) {
-    UniqueNames unique;
+    TakenNames unique;
     std::vector<std::string> names;
     for (const NamedTensor& tensor : tensors) {
         const std::string name = printable(tensor.name);

@@ -8,7 +8,7 @@
 namespace opscope {
 
 /// Hands out names for a format in which they must not repeat.
-class UniqueNames {
+class TakenNames {
 public:
     /// Takes `name` if it is free and not empty.
     bool claim(const std::string& name) { return !name.empty() && taken_.insert(name).second; }

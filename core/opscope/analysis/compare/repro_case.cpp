@@ -249,7 +249,7 @@ private:
     std::vector<ValueId> operands_;
     std::vector<PendingBlock> blocks_;
     std::set<const Function*> functions_;
-    UniqueNames names_;
+    TakenNames names_;
     ReproCase case_;
 };
 

@@ -258,8 +258,8 @@ private:
     void writeNodes(const Block& block, std::vector<ValueId> describedElsewhere, Message& proto) {
         std::sort(describedElsewhere.begin(), describedElsewhere.end());
         // ONNX Runtime refuses a name that repeats within a block. The first node to have one keeps it.
-        UniqueNames taken;
-        UniqueNames seen;
+        TakenNames taken;
+        TakenNames seen;
         for (const NodeId id : block.nodes) taken.claim(graph_[id].name);
         for (const NodeId id : block.nodes) {
             const std::string& name = graph_[id].name;
@@ -370,7 +370,7 @@ private:
     std::vector<Diagnostic>& warnings_;
     std::vector<std::string> names_;           // By value index.
     std::vector<std::vector<ValueId>> local_;  // By block index.
-    UniqueNames unique_;
+    TakenNames unique_;
     std::vector<Opset> used_;
     const Function* function_ = nullptr;  // The one being written.
     std::optional<GraphTypes> inferred_;

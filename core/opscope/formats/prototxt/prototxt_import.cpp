@@ -276,7 +276,7 @@ private:
     std::vector<Fact> facts_;
     std::map<std::string, ValueId> tops_;    // The latest version of each.
     std::map<std::string, ValueId> shared_;  // Weights, by param name.
-    UniqueNames names_;
+    TakenNames names_;
     std::int64_t batch_ = 0;
 };
 
