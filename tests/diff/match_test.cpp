@@ -104,6 +104,23 @@ TEST(Match, PairsARetrainedModelThroughQuantisation) {
     EXPECT_EQ(matchGraphs(a, b).valueInB[a.nodes[0].inputs[1].index()], b.nodes[0].inputs[0]);
 }
 
+TEST(Match, PairsAPlainChainWhoseActivationsQuantisationAbsorbed) {
+    const Graph a = stack([](Sketch& g, ValueId x, int n) {
+        return g.op("Relu", {g.op("MatMul", {x, g.weight(static_cast<std::uint64_t>(n))}, std::to_string(n))});
+    });
+    std::string removed;
+    std::string added;
+    const Graph b = stack([&](Sketch& g, ValueId x, int n) {
+        const ValueId scale = g.weight(50);
+        const ValueId w = g.op("DequantizeLinear", {g.weight(100 + static_cast<std::uint64_t>(n)), scale});
+        removed += "-Relu";
+        added += "+DequantizeLinear+QuantizeLinear+DequantizeLinear";
+        x = g.op("MatMul", {x, w}, std::to_string(n));
+        return g.op("DequantizeLinear", {g.op("QuantizeLinear", {x, scale}), scale});
+    });
+    EXPECT_EQ(leftOver(a, b), removed + added);
+}
+
 TEST(Match, NeedsNoElementsOfWeights) {
     const Graph b = stack([](Sketch& g, ValueId x, int n) {
         const LazyTensor missing = LazyTensor::unavailable(ElementType::Float32, {2, 2}, {.cause = "no file"});

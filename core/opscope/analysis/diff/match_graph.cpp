@@ -104,6 +104,8 @@ private:
                 placed += mix(slot, weight);
             } else if (const Link& source = sources_[operands[i].index()]; source.other != kNoVertex) {
                 link(source.other, slot, source.port);
+                if (const LazyTensor quantised = quantisedWeight(operands[i]))
+                    largest = std::max(largest, extent(quantised));
             }
         }
         vertex.content = mix(mix(vertex.kind, vertex.form), contents);
@@ -115,6 +117,15 @@ private:
         read_.push_back(false);
         if (block && block != Graph::kMain) blocks_[block.index()].members.push_back(id);
         return id;
+    }
+
+    /// The weight that `value` dequantises, if any. Its shape lets a quantised layer keep the float layer's form.
+    LazyTensor quantisedWeight(ValueId value) const {
+        const NodeId producer = graph_[value].producer;
+        if (!producer) return {};
+        const Node& node = graph_[producer];
+        if (node.op != "DequantizeLinear" || node.inputs.empty() || !weights_.has(node.inputs[0])) return {};
+        return weightBehind(graph_, node.inputs[0]);
     }
 
     /// The number of elements, which may wrap, and a hash of the shape.
