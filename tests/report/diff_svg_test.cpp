@@ -119,6 +119,17 @@ TEST(DiffSvg, WritesEachSidesAttributeOnceOnItsNode) {
     EXPECT_EQ(textIn(diffSvg(a, b, diff), "changed"), "Elu|n0|~|alpha = 0.5|Elu|n0|~|alpha = 0.25");
 }
 
+TEST(DiffSvg, WritesAnAttributeWithALongNameOnceToo) {
+    const std::string name = "coordinate_transformation_mode";
+    Graph a = chainOf({"Elu"});
+    Graph b = a;
+    a.nodes[0].attributes = {{name, 0.125}};
+    b.nodes[0].attributes = {{name, 0.375}};
+    GraphDiff diff = insertion(a, b);
+    addChange(diff, 0, {.subject = name, .inA = "0.125", .inB = "0.375"});
+    EXPECT_EQ(textIn(diffSvg(a, b, diff), "changed"), "Elu|n0|~|" + name + " = 0.125|Elu|n0|~|" + name + " = 0.375");
+}
+
 TEST(DiffSvg, BreaksALongListAtItsCommas) {
     const Graph graph = chainOf({"Relu"});
     const std::string p(30, 'p');

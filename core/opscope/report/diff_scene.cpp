@@ -141,8 +141,11 @@ std::vector<TextLine> annotate(Box& box, const std::vector<Change>& changes, boo
     std::vector<std::string> texts;
     for (std::size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
         for (std::string& text : notesOf(changes[i], isA)) texts.push_back(std::move(text));
+        const std::string start = changes[i].subject + " = ";
         std::erase_if(box.lines, [&](const TextLine& line) {
-            return line.role == TextRole::Attribute && line.text.starts_with(changes[i].subject + " = ");
+            // A long name is cut short by the ellipsis.
+            const std::string_view kept = std::string_view(line.text).substr(0, line.text.find("…"));
+            return line.role == TextRole::Attribute && (kept.starts_with(start) || start.starts_with(kept));
         });
     }
     if (changes.size() > kMostChanges) texts.push_back("+" + countOf(changes.size() - kMostChanges, "change"));
