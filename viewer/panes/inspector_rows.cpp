@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
@@ -101,7 +102,8 @@ private:
         rows_.pair("Worst element", toString(std::span(judgement.worstIndex)));
         rows_.pair("   actual", fmt::format("{:.9g}", judgement.worstActual));
         rows_.pair("   expected", fmt::format("{:.9g}", judgement.worstExpected));
-        rows_.pair("   difference", fmt::format("{:.4g} × its bound", judgement.boundRatio));
+        if (std::isfinite(judgement.boundRatio))
+            rows_.pair("   difference", fmt::format("{:.4g} × its bound", judgement.boundRatio));
     }
 
     void addKernels(NodeId id) {

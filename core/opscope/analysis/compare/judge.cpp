@@ -184,6 +184,7 @@ Judgement judgeElements(const Tensor& actual, const Datum& expected, double high
     std::vector<std::size_t> wrong;
     std::size_t unjudged = 0;
     std::size_t worst = 0;
+    double worstOff = 0;
     double ratio = 0;
     const auto inspect = [&](std::size_t position, double got, double wanted) {
         const double bound = bounds.empty() ? 0 : bounds[position];
@@ -204,9 +205,11 @@ Judgement judgeElements(const Tensor& actual, const Datum& expected, double high
         } else if (!useful(bound, wanted) && !anyWidth) {
             ++unjudged;
         }
-        if (off > ratio * bound) {
+        // Wrong elements that have no allowance all share an infinite ratio, so their distance ranks them.
+        if (off > ratio * bound || (bound == 0 && off > worstOff)) {
             ratio = bound > 0 ? off / bound : kInfinity;
             worst = position;
+            worstOff = off;
         }
     };
     if (actual.type() == ElementType::Float32) {
