@@ -37,6 +37,18 @@ std::vector<ValueId> valuesMatching(const Graph& graph, const std::string& patte
     return values;
 }
 
+/// The first few elements where there are few or they have no order, and otherwise the range of the finite ones.
+std::string describeElements(const ObservedValue& value) {
+    const Statistics& statistics = value.statistics;
+    const std::uint64_t count = elementCount(value.shape);
+    if (count <= 4 || value.type == ElementType::String || value.type == ElementType::Complex64 ||
+        value.type == ElementType::Complex128)
+        return previewElements(value.data.load(), 4);
+    if (count == statistics.nans + statistics.positiveInfinities + statistics.negativeInfinities)
+        return "nothing finite";
+    return fmt::format("min {:.5g}, max {:.5g}, mean {:.5g}", statistics.minimum, statistics.maximum, statistics.mean);
+}
+
 void printOutputs(const Trace& trace) {
     std::vector<std::vector<std::string>> rows;
     for (const ValueId output : trace.graph->main().outputs) {
@@ -48,10 +60,7 @@ void printOutputs(const Trace& trace) {
         }
         const Statistics& statistics = observed->statistics;
         row.push_back(toString(Type::fixed(observed->type, observed->shape)));
-        std::string text = elementCount(observed->shape) <= 4 || observed->type == ElementType::String
-                               ? previewElements(observed->data.load(), 4)
-                               : fmt::format("min {:.5g}, max {:.5g}, mean {:.5g}", statistics.minimum,
-                                             statistics.maximum, statistics.mean);
+        std::string text = describeElements(*observed);
         const std::uint64_t infinities = statistics.positiveInfinities + statistics.negativeInfinities;
         if (statistics.nans > 0) text += ", " + styled(Style::Bad, countOf(statistics.nans, "NaN"));
         if (infinities > 0) text += ", " + styled(Style::Doubtful, countOf(infinities, "Inf"));
