@@ -28,6 +28,12 @@ TEST(Judge, EachElementHasItsOwnBound) {
     EXPECT_EQ(judge(f32({3}, {-3e38, 1, 2.0005}), expected).verdict, Verdict::Ok);
 }
 
+TEST(Judge, WithNoAllowanceTheWorstElementIsTheFarthest) {
+    const Judgement judgement = judge(f32({4}, {6, 6, 6, 1}), f32({4}, {6.5, 9, 7, 1}));
+    EXPECT_EQ(judgement.worstIndex, Shape{1});
+    EXPECT_EQ(judgement.worstExpected, 9);
+}
+
 TEST(Judge, AWideBoundIsNeverOk) {
     const Tensor y = f32({2}, {1, 2});
     for (const double bound : {1.0, double{INFINITY}, double{NAN}})

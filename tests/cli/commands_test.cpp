@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include <opscope/base/file.h>
@@ -128,6 +130,11 @@ TEST_F(Commands, ValidateFindsTheFirstNaN) {
     EXPECT_EQ(jsonOf(faulty("run", "none", {"--validate"}))["first_non_finite"], nullptr);
     const Strings opaque{"--validate", "--backend-option", "quiet=1", "--backend-option", "kernels=0"};
     EXPECT_EQ(jsonOf(faulty("run", "nan", opaque), 1)["first_non_finite"]["name"], "gate");
+}
+
+TEST_F(Commands, AnOutputOfNothingButNaNHasNoRange) {
+    writeNpz(inputs, std::vector<NamedTensor>{{"x", Tensor::filled(ElementType::Float32, {3, 4}, NAN)}});
+    EXPECT_TRUE(contains(runOpscope({"run", model, "--inputs", inputs}).out, "float32[3, 4]  nothing finite, 12 NaNs"));
 }
 
 TEST_F(Commands, PrecisionIsEmulatedOnlyOnTheReference) {
