@@ -1,0 +1,7 @@
+opscope_add_test(outputs .)
+add_dependencies(test-outputs opscope opscope-faulty)
+foreach(optional opscope-viewer opscope-xsmm)
+  if(TARGET ${optional})
+    add_dependencies(test-outputs ${optional})
+  endif()
+endforeach()
