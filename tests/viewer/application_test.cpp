@@ -25,8 +25,10 @@
 #include <opscope/trace/trace_file.h>
 
 #include "graph/graph_canvas.h"
+#include "panes/rows.h"
 #include "picture/export_dialog.h"
 #include "run/runner.h"
+#include "sample.h"
 #include "shell/document.h"
 #include "shell/main_window.h"
 #include "shell/theme.h"
@@ -271,6 +273,19 @@ TEST_F(Application, AReloadKeepsTheSameNodeExpanded) {
     trigger("Reload");
     EXPECT_FALSE(expanded(NodeId(0)));
     EXPECT_TRUE(expanded(NodeId(1)));
+}
+
+TEST(Inspector, GivesNoIterationInsideABranch) {
+    auto trace = std::make_shared<Trace>(comparedSample(Verdict::Ok, Verdict::Fault));
+    Graph graph = *trace->graph;
+    graph[kAdd].op = "If";
+    trace->graph = std::make_shared<const Graph>(std::move(graph));
+    trace->judgements.back().instance = {{kAdd, 0}};
+    std::string place;
+    for (const Row& row : inspectorRows(*makeDocument({.graph = trace->graph, .trace = trace}), {.node = kNeg})) {
+        if (row.text == "In") place = row.detail;
+    }
+    EXPECT_EQ(place, "If 'add' (#0)");
 }
 
 TEST_F(Application, ACrashIsAFindingAtItsNode) {
