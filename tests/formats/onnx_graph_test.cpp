@@ -116,6 +116,33 @@ TEST(OnnxImport, NamesAValueThatIsMissingOrDefinedTwice) {
     EXPECT_TRUE(contains(errorOf([] { import(model(node("Relu", {"x"}, {"x"}) + input("x"))); }).cause, "'x'"));
 }
 
+// In a graph of this size the small nodes are parsed one at a time into the same message, and the large ones at once.
+TEST(OnnxImport, ALargeGraphKeepsItsNodesInOrderAndApart) {
+    constexpr std::size_t kNodes = 90;
+    const auto name = [](const char* stem, std::size_t index) { return stem + std::to_string(index); };
+    Bytes body = input(name("v", kNodes)) + output("v0");
+    for (std::size_t i = 0; i < kNodes; ++i) {
+        Bytes more = named(name("n", i));
+        if (i % 3 == 0) more += attribute("g", 5, nested(6, node(name("Inner", i), {name("v", i + 1)}, {"r"})));
+        if (i % 7 == 0) more += nested(6, std::string(2000, 'd'));
+        body += node("Odd", {name("v", i + 1)}, {name("v", i), name("a", i), name("b", i), name("c", i)}, more);
+    }
+    const Graph graph = import(model(body));
+    ASSERT_EQ(graph.main().nodes.size(), kNodes);
+    for (std::size_t i = 0; i < kNodes; ++i) {
+        const Node& read = graph.nodes[i];
+        EXPECT_EQ(read.name, name("n", i));
+        EXPECT_EQ(graph[read.inputs.at(0)].name, name("v", i + 1));
+        EXPECT_EQ(graph[read.outputs.at(3)].name, name("c", i));
+        EXPECT_EQ(read.annotations.doc.size(), i % 7 == 0 ? 2000U : 0U);
+        ASSERT_EQ(read.attributes.size(), i % 3 == 0 ? 1U : 0U);
+        for (const BlockId block : subgraphsOf(read)) EXPECT_EQ(graph[graph[block].nodes.at(0)].op, name("Inner", i));
+    }
+    const Diagnostic why = errorOf([&] { import(model(body + node("Neg", {"nowhere"}, {"z"}, named("lost")))); });
+    EXPECT_TRUE(contains(why.cause, "nowhere"));
+    EXPECT_TRUE(contains(why.place, "lost") && contains(why.place, "#90"));
+}
+
 TEST(OnnxImport, RefusesSubgraphsNestedPastTheLimit) {
     const auto nest = [](int depth) {
         Bytes graph;

@@ -17,10 +17,12 @@ OpCounts countOps(const Graph& graph, const std::vector<NodeId>& nodes) {
 
 GraphSummary summarise(const Graph& graph, const GraphTypes& types) {
     GraphSummary summary{.nodeCount = graph.nodes.size(), .flops = 0.0};
+    const bool hasLines = graph.provenance.frameCount() > 1;
     std::vector<NodeId> nodes;
+    nodes.reserve(graph.nodes.size());
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
         const NodeId node = nodes.emplace_back(index);
-        const Origin origin = originOf(graph, node);
+        const Origin origin = hasLines ? originOf(graph, node) : Origin();
         summary.nodesWithSource += origin.userFrame != 0 ? 1 : 0;
         summary.nodesWithInferredSource += origin.userFrame != 0 && origin.inferred ? 1 : 0;
         const std::optional<double> flops = summary.flops ? estimateFlops(graph, types, node) : std::nullopt;

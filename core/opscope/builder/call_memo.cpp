@@ -52,10 +52,11 @@ public:
     }
 
 private:
-    void append(const void* bytes, std::size_t count) {
-        if (size_ + count > buffer_.size()) buffer_.resize(2 * (size_ + count));
-        std::memcpy(buffer_.data() + size_, bytes, count);
-        size_ += count;
+    /// Inlined, a number is one store and not a call of memcpy.
+    [[gnu::always_inline]] void append(const void* bytes, std::size_t count) {
+        const std::size_t start = std::exchange(size_, size_ + count);
+        if (size_ > buffer_.size()) buffer_.resize(2 * size_);
+        std::memcpy(buffer_.data() + start, bytes, count);
     }
 
     std::string& buffer_;
@@ -92,12 +93,9 @@ const CallForm** CallMemo::slotOf(const OpCall& call, const Journal& journal) {
     key.number(call.results);
     key.number(call.operands.size());
     for (const ValueId operand : call.operands) {
-        key.number(static_cast<bool>(operand));
-        if (!operand) continue;
-        const FactRef fact = journal[operand].fact;
+        const FactRef fact = operand ? journal[operand].fact : FactRef();
         if (journal.hasElements(fact)) return nullptr;
-        key.number(fact.type);
-        key.number(fact.contents != 0);
+        key.number(std::uint64_t{fact.type} << 2 | (fact.contents != 0 ? 2U : 0U) | (operand ? 1U : 0U));
     }
     key.number(call.attributes.size());
     for (const auto& [name, value] : call.attributes) {

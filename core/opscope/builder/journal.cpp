@@ -3,7 +3,6 @@
 #include <utility>
 
 #include <opscope/base/hash.h>
-#include <opscope/base/large_tables.h>
 #include <opscope/builder/builder_debug_info.h>
 #include <opscope/builder/journal.h>
 #include <opscope/eval/inference.h>
@@ -99,12 +98,12 @@ std::uint32_t Journal::nextRecord() const {
     return static_cast<std::uint32_t>(graph_.provenance.recordCount() + records_.size() + 1);
 }
 
-void Journal::addRecord(RecordEntry entry, const CallPlace& place) {
+void Journal::finishRecord(const CallPlace& place) {
+    RecordEntry& entry = records_.back();
     entry.nameSize = static_cast<std::uint32_t>(place.name.size());
     entry.scope = place.scope;
     entry.stack = place.stack;
-    records_.push_back(entry);
-    recordNames_ += place.name;
+    if (!place.name.empty()) recordNames_ += place.name;
     if (!watched_ && place.parents.empty()) return;
     flushRecords();
     graph_.provenance.record(graph_.provenance.recordCount()).parents = place.parents;
@@ -118,7 +117,8 @@ ValueId Journal::addValue(const ValueEntry& entry) {
 void Journal::recordVariable(ValueId value, std::string_view api, const CallPlace& place) {
     ValueEntry& entry = values_[value.index()];
     if (!entry.producer && entry.debug == 0) entry.debug = nextRecord();
-    addRecord({.value = value, .type = entry.fact.type, .api = api}, place);
+    records_.push_back({.value = value, .type = entry.fact.type, .api = graph_.provenance.intern(api)});
+    finishRecord(place);
 }
 
 ValueId Journal::addCall(const CallForm& form, std::span<const ValueId> operands, std::string& stem, BlockId block,
@@ -147,7 +147,8 @@ ValueId Journal::addCall(const CallForm& form, std::span<const ValueId> operands
         values_.push_back({own, form.results[position].fact, form.results[position].declared, block, id});
     }
     nodes_.push_back(node);
-    addRecord({.node = id}, place);
+    records_.emplace_back().node = id;
+    finishRecord(place);
     return node.firstResult;
 }
 
@@ -161,7 +162,7 @@ void Journal::writeRecords(Provenance& provenance) const {
         const std::string_view own = recordNames.substr(0, entry.nameSize);
         recordNames.remove_prefix(entry.nameSize);
         if (!entry.node) {
-            const BuilderVarDebugInfo info(provenance, {std::string(own), SourceLocation()}, entry.api,
+            const BuilderVarDebugInfo info(provenance, {std::string(own), SourceLocation()}, provenance.text(entry.api),
                                            name(entry.value), types_[entry.type], entry.scope);
             provenance.record(info.id()).stack = entry.stack;
             continue;
@@ -233,8 +234,8 @@ const Graph& Journal::writtenOut() {
 
 Graph Journal::copy() const {
     Graph graph = graph_;
-    reserveLarge(graph.values, values_.size());
-    reserveLarge(graph.nodes, nodes_.size());
+    graph.values.reserve(values_.size());
+    graph.nodes.reserve(nodes_.size());
     writeRecords(graph.provenance);
     writeValuesAndNodes(graph);
     return graph;

@@ -92,7 +92,7 @@ public:
 
     ValueId addValue(const ValueEntry& entry);
 
-    /// Adds the record of an input, a weight or an output. `api` must outlive the journal.
+    /// Adds the record of an input, a weight or an output.
     void recordVariable(ValueId value, std::string_view api, const CallPlace& place);
 
     /// Adds a node, its literals, its record and its results, whose names are made in `stem`. Returns the first result.
@@ -130,8 +130,8 @@ private:
         NodeId node;  // None for a variable, which has the next three.
         ValueId value;
         std::uint32_t type = 0;
+        StringId api = 0;
         std::uint32_t nameSize = 0;
-        std::string_view api;
         ScopeId scope = 0;
         StackId stack = 0;
     };
@@ -143,7 +143,7 @@ private:
     };
 
     std::uint32_t nextRecord() const;
-    void addRecord(RecordEntry entry, const CallPlace& place);
+    void finishRecord(const CallPlace& place);  // Of the last entry.
     void flushRecords();
 
     // Each adds what its argument lacks.

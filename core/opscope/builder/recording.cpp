@@ -20,7 +20,8 @@ namespace {
 }
 
 void appendName(std::string& path, std::string_view name) {
-    if (!path.empty() && !name.empty()) path += '/';
+    if (name.empty()) return;
+    if (!path.empty()) path += '/';
     path += name;
 }
 
@@ -102,7 +103,8 @@ void Recording::requireValue(ValueId value, const DebugContext& context) const {
 }
 
 std::string& Recording::stemOf(const DebugContext& context, std::string_view fallback) {
-    stem_ = scopePath_;
+    stem_.clear();
+    appendName(stem_, scopePath_);
     if (!context.parents().empty()) appendName(stem_, context.parents().front().pathName());
     appendName(stem_, context.name().empty() ? fallback : context.name());
     return stem_;

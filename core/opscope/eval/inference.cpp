@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <opscope/base/large_tables.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/inference.h>
@@ -170,7 +169,7 @@ Fact factOf(const Value& value) {
 
 GraphTypes inferTypes(const Graph& graph, const InputFacts& inputs, Progress* progress) {
     GraphTypes types;
-    reserveLarge(types.facts, graph.values.size());
+    types.facts.reserve(graph.values.size());
     for (const Value& value : graph.values) types.facts.push_back(factOf(value));
     const std::map<std::string, std::int64_t> sizes = defaultSizes(graph);
     for (const ValueId input : graph.main().inputs) {

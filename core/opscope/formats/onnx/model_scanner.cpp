@@ -32,24 +32,32 @@ class Scanner {
 public:
     explicit Scanner(const InputFile& file) : file_(file) {}
 
-    SkippedData run(ModelProto& model) {
+    SkippedParts run(ModelProto& model) {
         const FieldExtent whole{.end = file_.size()};
         walk(model, whole, {ModelProto::kGraphFieldNumber, ModelProto::kFunctionsFieldNumber}, [&](const auto& field) {
-            if (field.number == ModelProto::kGraphFieldNumber) return scan(*model.mutable_graph(), field);
+            if (field.number == ModelProto::kGraphFieldNumber) return scan(*model.mutable_graph(), field, true);
             scan(*model.add_functions(), field);
         });
         return std::move(skipped_);
     }
 
+    void parse(NodeProto& node, const SkippedNode& skipped) {
+        node.Clear();
+        merge(node, skipped.begin, skipped.end);
+    }
+
 private:
-    void scan(GraphProto& graph, const FieldExtent& extent) {
+    void scan(GraphProto& graph, const FieldExtent& extent, bool isMain = false) {
         const auto fields = {+GraphProto::kNodeFieldNumber, +GraphProto::kInitializerFieldNumber,
                              +GraphProto::kSparseInitializerFieldNumber};
-        walk(graph, extent, fields, [&](const FieldExtent& field) {
+        const auto enter = [&](const FieldExtent& field) {
+            if (field.length() < kLargeField)
+                return skipped_.nodes.push_back({field.begin, field.end, graph.node_size()});
             if (field.number == GraphProto::kNodeFieldNumber) return scan(*graph.add_node(), field);
             if (field.number == GraphProto::kInitializerFieldNumber) return scan(*graph.add_initializer(), field);
             scan(*graph.add_sparse_initializer(), field);
-        });
+        };
+        walk(graph, extent, fields, enter, isMain ? +GraphProto::kNodeFieldNumber : 0);
     }
 
     void scan(FunctionProto& function, const FieldExtent& extent) {
@@ -95,7 +103,7 @@ private:
                                 !tensor.int32_data().empty() || !tensor.int64_data().empty() ||
                                 !tensor.double_data().empty() || !tensor.uint64_data().empty();
         if (data.size() == 1 && !partlyRead) {
-            skipped_[&tensor] = data.front();
+            skipped_.data[&tensor] = data.front();
             return;
         }
         // A writer may split a list into several fields, which only the parser puts together again.
@@ -103,9 +111,10 @@ private:
         merge(tensor, extent.begin, extent.end);
     }
 
-    /// Parses `extent` into `message`, except that each large field of the given numbers goes to `enter`.
+    /// Parses `extent` into `message`, except that each large field of the given numbers goes to `enter`,
+    /// as does each message of the number `evenSmall`.
     void walk(MessageLite& message, const FieldExtent& extent, std::initializer_list<int> numbers,
-              FunctionRef<void(const FieldExtent&)> enter) {
+              FunctionRef<void(const FieldExtent&)> enter, int evenSmall = 0) {
         if (++depth_ > kDeepestMessage) {
             fail(fmt::format("subgraphs are nested more than {} deep, which is the limit", limits::kNesting));
         }
@@ -113,7 +122,8 @@ private:
         for (std::uint64_t position = extent.begin; position < extent.end;) {
             const FieldExtent field = readField(position, extent.end);
             position = field.end;
-            if (field.length() >= kLargeField && std::count(numbers.begin(), numbers.end(), field.number) > 0) {
+            if ((field.number == evenSmall && field.delimited) ||
+                (field.length() >= kLargeField && std::count(numbers.begin(), numbers.end(), field.number) > 0)) {
                 merge(message, unparsed, field.tag);
                 enter(field);
                 unparsed = position;
@@ -141,6 +151,7 @@ private:
             break;
         case Delimited:
             length = readVarint(position, end);
+            field.delimited = true;
             break;
         case Fixed32:
             length = 4;
@@ -204,13 +215,33 @@ private:
     std::string window_;
     std::uint64_t windowOffset_ = 0;
     int depth_ = 0;
-    SkippedData skipped_;
+    SkippedParts skipped_;
 };
+
+bool hasSubgraph(const NodeProto& node) {
+    return std::any_of(node.attribute().begin(), node.attribute().end(), [](const AttributeProto& attribute) {
+        return attribute.type() == AttributeProto::GRAPH || attribute.has_g() || attribute.graphs_size() > 0;
+    });
+}
 
 }  // namespace
 
-SkippedData scanModel(const InputFile& file, ModelProto& model) {
+SkippedParts scanModel(const InputFile& file, ModelProto& model) {
     return Scanner(file).run(model);
+}
+
+void forEachNode(const InputFile& file, const GraphProto& graph, std::span<const SkippedNode> skipped,
+                 FunctionRef<void(const NodeProto&)> visit) {
+    Scanner scanner(file);
+    NodeProto* node = nullptr;
+    int parsed = 0;
+    for (const SkippedNode& next : skipped) {
+        while (parsed < next.parsedBefore) visit(graph.node(parsed++));
+        if (node == nullptr || hasSubgraph(*node)) node = NodeProto::default_instance().New(graph.GetArena());
+        scanner.parse(*node, next);
+        visit(*node);
+    }
+    while (parsed < graph.node_size()) visit(graph.node(parsed++));
 }
 
 }  // namespace opscope::onnx

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <opscope/base/large_tables.h>
 #include <opscope/base/limits.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
@@ -79,6 +78,17 @@ struct NameScope {
     ValueTable values;
 };
 
+/// An operand that its block had not defined when its node was read: a later result, or an outer value.
+struct LateOperand {
+    NodeId node;
+    std::size_t position = 0;
+    std::string name;
+};
+
+std::string nodePlace(std::string_view op, std::string_view name, std::size_t index) {
+    return fmt::format("{} {} (#{})", printable(op), quote(name), index);
+}
+
 std::size_t countResults(const List<NodeProto>& nodes) {
     std::size_t count = 0;
     for (const NodeProto& node : nodes) count += node.output_size();
@@ -89,14 +99,17 @@ std::size_t countResults(const List<NodeProto>& nodes) {
 /// and the ids of the main graph's nodes are their positions in the file.
 class Importer {
 public:
-    Importer(const ModelProto& model, TensorReader& tensors, Progress* progress)
-        : model_(model), tensors_(tensors), progress_(progress) {}
+    Importer(const InputFile& file, const ModelProto& model, std::span<const SkippedNode> skipped,
+             TensorReader& tensors, Progress* progress)
+        : file_(file), model_(model), skipped_(skipped), tensors_(tensors), progress_(progress) {}
 
     ImportedGraph run() {
         readInfo();
         const GraphProto& main = model_.graph();
-        reserveLarge(graph_.nodes, main.node_size());
-        reserveLarge(graph_.values, countResults(main.node()) + main.initializer_size() + main.input_size());
+        graph_.nodes.reserve(main.node_size() + skipped_.size());
+        // Most nodes have one result, and room that is never used costs nothing.
+        graph_.values.reserve(countResults(main.node()) + skipped_.size() * 5 / 4 + main.initializer_size() +
+                              main.input_size());
         scopes_.push_back({.block = Graph::kMain, .graph = &main});
         for (const FunctionProto& function : model_.functions()) declareFunction(function);
         // NOLINTNEXTLINE(modernize-loop-convert): reading a scope adds those of its subgraphs.
@@ -163,7 +176,7 @@ private:
         graph_[scope.block].name = proto.name();
         graph_[scope.block].annotations = readAnnotations(proto);
         scope.values = ValueTable(countResults(proto.node()) + proto.input_size() + proto.initializer_size() +
-                                  proto.sparse_initializer_size());
+                                  proto.sparse_initializer_size() + skippedIn(scope).size());
         for (const ValueInfoProto& input : proto.input()) {
             const ValueId value = graph_.addInput(scope.block, input.name(), {});
             define(scope, value);
@@ -246,26 +259,42 @@ private:
         graph_[scope.block].outputs.push_back(value);
     }
 
+    std::span<const SkippedNode> skippedIn(const NameScope& scope) const {
+        return scope.block == Graph::kMain ? skipped_ : std::span<const SkippedNode>();
+    }
+
     void readNodes(const List<NodeProto>& protos, NameScope& scope) {
-        std::size_t nextResult = graph_.values.size();
-        for (const NodeProto& proto : protos) {
+        const std::size_t count = protos.size() + skippedIn(scope).size();
+        std::size_t done = 0;
+        const auto add = [&](const NodeProto& proto) {
+            if (done++ % 4096 == 0) advance(progress_, "reading nodes", done - 1, count);
+            std::vector<ValueId> results;
+            results.reserve(proto.output_size());
             for (const std::string& name : proto.output()) {
-                if (!name.empty()) define(scope, graph_.addValue(scope.block, name));
+                results.push_back(name.empty() ? ValueId() : graph_.addValue(scope.block, name));
+                if (!name.empty()) define(scope, results.back());
             }
-        }
-        for (int i = 0; i < protos.size(); ++i) {
-            if (i % 4096 == 0) advance(progress_, "reading nodes", i, protos.size());
-            const NodeProto& proto = protos[i];
             try {
                 Node node = readNode(proto, scope);
-                for (const std::string& name : proto.output()) {
-                    node.outputs.push_back(name.empty() ? ValueId() : ValueId(nextResult++));
-                }
+                node.outputs = std::move(results);
                 graph_.addNode(std::move(node));
             } catch (...) {
-                rethrowAt(
-                    fmt::format("{} {} (#{})", printable(proto.op_type()), quote(proto.name()), graph_.nodes.size()));
+                rethrowAt(nodePlace(proto.op_type(), proto.name(), graph_.nodes.size()));
             }
+        };
+        if (scope.block == Graph::kMain) {
+            forEachNode(file_, *scope.graph, skipped_, add);
+        } else {
+            for (const NodeProto& proto : protos) add(proto);
+        }
+        for (const LateOperand& operand : std::exchange(late_, {})) {
+            Node& node = graph_[operand.node];
+            node.inputs[operand.position] = findVisible(scope, operand.name);
+            if (node.inputs[operand.position]) continue;
+            throw Error(
+                {.cause = fmt::format("the operand {} is no input, weight or node's result", quote(operand.name)),
+                 .place = nodePlace(node.op, node.name, operand.node.index()),
+                 .remedy = "if the graph was edited, restore the node that made it"});
         }
     }
 
@@ -279,11 +308,9 @@ private:
         node.version = versionIn(scope.opsets, node.domain).value_or(modelVersion(node.domain));
         node.inputs.reserve(proto.input_size());
         for (const std::string& name : proto.input()) {
-            node.inputs.push_back(name.empty() ? ValueId() : findVisible(scope, name));
-            if (!name.empty() && !node.inputs.back()) {
-                fail(fmt::format("the operand {} is no input, weight or node's result", quote(name)),
-                     "if the graph was edited, restore the node that made it");
-            }
+            const ValueId operand = name.empty() ? ValueId() : scope.values.find(graph_, name);
+            if (!name.empty() && !operand) late_.push_back({NodeId(graph_.nodes.size()), node.inputs.size(), name});
+            node.inputs.push_back(operand);
         }
         for (const AttributeProto& attribute : proto.attribute()) {
             // Sparse tensors load as dense ones, which a Constant holds under its usual name.
@@ -347,11 +374,14 @@ private:
         return scopes_.back().block;
     }
 
+    const InputFile& file_;
     const ModelProto& model_;
+    std::span<const SkippedNode> skipped_;
     TensorReader& tensors_;
     Progress* progress_;
     Graph graph_;
     std::deque<NameScope> scopes_;  // Growing a deque moves none of them.
+    std::vector<LateOperand> late_;
     std::vector<Diagnostic> warnings_;
 };
 
@@ -360,12 +390,15 @@ ImportedGraph readStructure(const std::shared_ptr<const InputFile>& file, Progre
     options.max_block_size = 1 << 20;
     google::protobuf::Arena arena(options);
     ModelProto& model = *ModelProto::default_instance().New(&arena);
-    TensorReader tensors(file, scanModel(*file, model));
+    SkippedParts skipped = scanModel(*file, model);
+    TensorReader tensors(file, std::move(skipped.data));
     file->requireUnchanged();
     if (!model.has_graph()) {
         fail("the file holds no graph, so it is truncated or not an ONNX model", "download, copy or export it again");
     }
-    return Importer(model, tensors, progress).run();
+    ImportedGraph imported = Importer(*file, model, skipped.nodes, tensors, progress).run();
+    file->requireUnchanged();
+    return imported;
 }
 
 }  // namespace
