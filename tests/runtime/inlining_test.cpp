@@ -56,6 +56,17 @@ protected:
         finish({add(kMain, "second", "Outer", {add(kMain, "first", "Outer", {input(randomTensor({3, 4}, 1))})})});
     }
 
+    /// Three trips of "loop". `body` gets its block and the carried value, and returns the next.
+    void loop(const Tensor& start, FunctionRef<ValueId(BlockId, ValueId)> body) {
+        const BlockId block = graph.addBlock("body");
+        graph.addInput(block, "trip", Type::fixed(ElementType::Int64, {}));
+        const ValueId goOn = graph.addInput(block, "go on", Type::fixed(ElementType::Bool, {}));
+        const ValueId next = body(block, graph.addInput(block, "carried", {}));
+        graph[block].outputs = {goOn, next};
+        const ValueId trips = weight(Tensor::fromInts(ElementType::Int64, {}, Ints{3}));
+        finish({add(kMain, "loop", "Loop", {trips, ValueId(), input(start)}, {{"body", block}})});
+    }
+
     void finish(std::vector<ValueId> outputs) {
         graph.main().outputs = std::move(outputs);
         graph.seal();
@@ -260,6 +271,45 @@ TEST(InliningCorpus, NoProductOrConvolutionFallsBack) {
             for (const char* kin : {"Conv", "Gemm", "MatMul", "Attention"})
                 EXPECT_FALSE(contains(node.op, kin)) << folder;
         }
+    }
+}
+
+TEST_F(Inlining, ALoopsProductRunsOnTheBackendInEveryTrip) {
+    const ValueId w = weight(f32({2, 2}, {1, 1, 0, 1}));
+    loop(f32({1, 2}, {1, 0}), [&](BlockId body, ValueId x) { return add(body, "step", "MatMul", {x, w}); });
+    const Trace trace = expectClean({.backend = "onednn"});
+    EXPECT_TRUE(same(outputsOf(trace)[0].tensor.load(), f32({1, 2}, {1, 3})));
+    EXPECT_EQ(trace.run->fallbackNodes, std::vector{node("loop")});
+    ASSERT_EQ(trace.judgements.size(), 3U);
+    for (std::int64_t trip = 0; trip < 3; ++trip) {
+        EXPECT_EQ(trace.judgements[trip].region, std::vector{node("step")});
+        EXPECT_EQ(trace.judgements[trip].instance.at(0).iteration, trip);
+    }
+}
+
+TEST_F(Inlining, AFaultInALoopWhoseValueGrowsIsFoundAtItsNodeAndFirstTrip) {
+    loop(f32({2}, {1, -2}), [&](BlockId body, ValueId x) {
+        const ValueId twice = add(body, "grow", "Concat", {x, x}, {{"axis", 0}});
+        return add(body, "after", "Relu", {add(body, "gate", "Sigmoid", {twice})});
+    });
+    const Trace trace = compare({.backend = buildPath("tests/faulty.so"), .backendOptions = {{"node", "gate"}}});
+    const Comparison comparison = summariseComparison(trace);
+    EXPECT_EQ(comparison.culpritRegion, std::vector{node("gate")});
+    ASSERT_EQ(comparison.faults.size(), 3U);
+    EXPECT_EQ(trace.judgements[comparison.faults[0]].instance.at(0).iteration, 0);
+    EXPECT_EQ(trace.judgements[comparison.faults[2]].elements, 16U);
+    EXPECT_EQ(comparison.inherited, 3U);  // The Relu. The backend declines the Concat, which is so never judged.
+}
+
+TEST_F(Inlining, ABackendsErrorInALoopNamesTheBodysNode) {
+    loop(f32({2}, {1, -2}),
+         [&](BlockId body, ValueId x) { return add(body, "gate", "Sigmoid", {add(body, "before", "Relu", {x})}); });
+    try {
+        runGraph(std::make_shared<const Graph>(graph), feeds,
+                 {.backend = buildPath("tests/faulty.so"), .backendOptions = {{"fault", "fail"}}});
+        ADD_FAILURE() << "it ran";
+    } catch (const Error& error) {
+        EXPECT_EQ(error.diagnostic().node, node("gate").index());
     }
 }
 

@@ -9,17 +9,20 @@
 
 namespace opscope {
 
-Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder)
-    : graph_(graph), feeds_(feeds), options_(options), recorder_(recorder) {
+Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder,
+                   std::shared_ptr<BackendInstance> backend)
+    : graph_(graph), feeds_(feeds), options_(options), recorder_(recorder), backend_(std::move(backend)) {
     requireRunnable(graph);
-    if (options.backend != kReferenceBackend) {
-        backend_.emplace(options.backend, options.backendOptions, threadCount());
+    if (!backend_ && options.backend != kReferenceBackend) {
+        backend_ = std::make_shared<BackendInstance>(options.backend, options.backendOptions, threadCount());
     } else if (!options.backendOptions.empty()) {
         fail("the reference backend takes no options");
     }
     folded_ = foldConstants(graph, feeds, options.progress);
     partition(claim());
     values_.resize(this->graph().values.size());
+    // A runtime that reads ONNX takes control flow whole, and would need a session for each node of a body.
+    if (backend_ && !backend_->readsOnnx()) bodies_.emplace(this->graph(), types(), backend_, recorder_);
 }
 
 std::vector<std::uint8_t> Executor::claim() {
@@ -127,10 +130,12 @@ void Executor::noteMemory(ValueId value, std::int64_t sign) {
 }
 
 void Executor::runOnReference(NodeId node) {
+    NodeObserver* observer = &recorder_;
+    if (bodies_) observer = &*bodies_;
     std::vector<Datum> results;
     try {
         results = evaluateNode(graph(), node, values_,
-                               {.seed = options_.seed, .observer = &recorder_, .progress = options_.progress});
+                               {.seed = options_.seed, .observer = observer, .progress = options_.progress});
     } catch (const Error& error) {
         Diagnostic why = error.diagnostic();
         if (!why.node || *why.node < graph_.nodes.size()) throw;
@@ -145,7 +150,17 @@ void Executor::runOnReference(NodeId node) {
     }
 }
 
-void Executor::runPass() {
+std::vector<Datum> Executor::outputs() const {
+    std::vector<Datum> results;
+    for (const ValueId output : graph().main().outputs) {
+        const LazyTensor& constant = types().facts[output.index()].constant;
+        results.push_back(constant && !values_[output.index()] ? constant.load() : values_[output.index()]);
+    }
+    return results;
+}
+
+std::vector<Datum> Executor::runPass() {
+    std::vector<Datum> results;
     for (const auto& [value, datum] : feeds_) {
         values_[value.index()] = datum;
         noteMemory(value, 1);
@@ -159,11 +174,13 @@ void Executor::runPass() {
             runOnReference(step.nodes.front());
         }
         for (const ValueId result : step.results) noteMemory(result, 1);
+        if (index + 1 == steps_.size()) results = outputs();
         for (const ValueId value : step.dying) {
             noteMemory(value, -1);
             values_[value.index()] = {};
         }
     }
+    return steps_.empty() ? outputs() : results;
 }
 
 }  // namespace opscope

@@ -5,6 +5,7 @@
 
 #include <opscope/eval/constants.h>
 #include <opscope/runtime/backend_instance.h>
+#include <opscope/runtime/body_runner.h>
 #include <opscope/runtime/inlining.h>
 #include <opscope/runtime/recorder.h>
 
@@ -15,15 +16,17 @@ namespace opscope {
 /// outlive it.
 class Executor {
 public:
-    Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder);
+    /// `backend`, if given, is used in place of the one that the options name.
+    Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder,
+             std::shared_ptr<BackendInstance> backend = nullptr);
 
     /// Adds the backend's name and version, and which nodes it does not run.
     void describe(RunInfo& run) const;
 
     void compile();
 
-    /// One inference. Each value is freed after its last use.
-    void runPass();
+    /// One inference, on what the feeds hold now. Each value is freed after its last use. Returns the outputs.
+    std::vector<Datum> runPass();
 
 private:
     struct Step {
@@ -42,6 +45,7 @@ private:
     void partition(const std::vector<std::uint8_t>& claimed);
     void scheduleReleases();
     void runOnReference(NodeId node);
+    std::vector<Datum> outputs() const;
     void recordConstants();
     void noteMemory(ValueId value, std::int64_t sign);
 
@@ -51,7 +55,8 @@ private:
     Recorder& recorder_;
     FoldedGraph folded_;
     std::optional<InlinedGraph> inlined_;
-    std::optional<BackendInstance> backend_;
+    std::shared_ptr<BackendInstance> backend_;
+    std::optional<BodyRunner> bodies_;
     std::vector<Step> steps_;
     std::vector<Datum> values_;
 };

@@ -125,6 +125,11 @@ void Recorder::endKernel() {
     if (!open_.empty()) blame(open_.back().nodes);
 }
 
+void Recorder::creditKernel(const std::string& backend, const std::string& name) {
+    open_.back().backend = backend;
+    if (!name.empty()) open_.back().name = name;
+}
+
 void Recorder::reportKernel(KernelEvent kernel) {
     reportKernel(std::move(kernel), pass_);
 }
@@ -160,6 +165,7 @@ void Recorder::beforeNode(NodeId node, const Instance& instance) {
 }
 
 void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) {
+    const Producer producer = open_.back().backend == kReferenceBackend ? Producer::Reference : Producer::Backend;
     endKernel();
     if (pass_ != 0) return;
     std::vector<NodeId> user{node};
@@ -169,9 +175,9 @@ void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datu
         const ValueId output = nodeAt(node).outputs[position];
         if (!output) continue;
         if (instance.empty()) {
-            value(output, results[position], Producer::Reference);
+            value(output, results[position], producer);
         } else {
-            userValue(graph_[user.front()].outputs[position], where, results[position], Producer::Reference);
+            userValue(graph_[user.front()].outputs[position], where, results[position], producer);
         }
     }
 }

@@ -43,6 +43,10 @@ public:
     void beginKernel(std::string name, std::string backend, std::vector<NodeId> nodes, const Instance& instance = {});
     void step(std::string name);
     void endKernel();
+
+    /// Says that a backend ran the node that beforeNode() began, so that its results count as the backend's.
+    void creditKernel(const std::string& backend, const std::string& name);
+
     void reportKernel(KernelEvent kernel);
     void reportKernel(KernelEvent kernel, std::uint32_t pass);  ///< Of this pass or an earlier one.
     bool inLastPass() const;

@@ -1,0 +1,2 @@
+opscope_add_test(analysis .)
+add_dependencies(test-analysis opscope-faulty opscope-onednn)
