@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/file.h>
+#include <opscope/base/paths.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/onnx/external_data.h>
@@ -30,11 +31,6 @@ struct WeightsFile {
 
 namespace {
 
-bool isUnder(const fs::path& path, const fs::path& folder) {
-    return !folder.empty() &&
-           std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
-
 /// Fills in `file` from its location, or says what is wrong with it.
 std::optional<Diagnostic> locate(WeightsFile& file, const fs::path& model) {
     const char* const moveIt = "put the weights in the model's folder, and name them by a path relative to it";
@@ -50,10 +46,12 @@ std::optional<Diagnostic> locate(WeightsFile& file, const fs::path& model) {
     fs::path real = fs::canonical(file.path, error);
     if (error) real = fs::canonical(realFolder / relative, error);
     if (error) return file.because("is missing", "copy it into the model's folder");
-    if (!isUnder(real, folder) && !isUnder(real, realFolder)) {
+    if (!liesUnder(real.native(), folder.native()) && !liesUnder(real.native(), realFolder.native())) {
         return file.because("is a link that leads out of the model's folder, so it is not read",
                             "replace the link with a copy of the file");
     }
+    // Merely opening a device can have effects.
+    if (!fs::is_regular_file(real, error)) return file.because("is not a regular file, so it is not read", moveIt);
     file.path = real;
     file.modified = fs::last_write_time(real, error);
     try {
