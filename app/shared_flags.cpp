@@ -14,6 +14,7 @@
 #include <opscope/report/trace_event.h>
 #include <opscope/runtime/backends.h>
 #include <opscope/runtime/worker.h>
+#include <opscope/trace/trip_budget.h>
 
 #include "terminal.h"
 
@@ -190,7 +191,10 @@ Trace RunFlags::run(const Model& model, const Feeds& feeds, const RunOptions& op
         worker.provisional = true;
         setPartialTrace(partialPath_);
     }
-    return runInWorker(model, feeds, options, worker);
+    Trace trace = runInWorker(model, feeds, options, worker);
+    if (const std::optional<Diagnostic> warning = unrecordedTrips(trace); warning && options.record != Record::Nothing)
+        printWarnings({*warning});
+    return trace;
 }
 
 void RunFlags::saveTraceIfAsked(const Trace& trace, const Model& model) const {

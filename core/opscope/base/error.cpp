@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <opscope/base/error.h>
+#include <opscope/base/resources.h>
 
 namespace opscope {
 
@@ -29,7 +30,8 @@ Diagnostic currentDiagnostic() {
     } catch (const Error& error) {
         return error.diagnostic();
     } catch (const std::bad_alloc&) {
-        return {.cause = "out of memory", .remedy = "use smaller inputs, or record fewer values"};
+        return {.cause = "out of memory" + describeAllocationCap(),
+                .remedy = "use smaller inputs, or record fewer values"};
     } catch (const std::exception& error) {
         return {.cause = error.what()};
     } catch (...) {

@@ -96,8 +96,9 @@ void GraphBuilder::save(const std::string& path) const {
 
 void saveRecorded(Graph graph, const BuilderOptions& options, const std::string& path) {
     // A relative source path starts where the compiler ran: most often at or above the program, else here.
-    graph.provenance.excerpts() =
-        collectExcerpts(graph.provenance, {.modelFolder = programFolder(), .roots = options.sourceRoots});
+    SourceFinder own{.modelFolder = programFolder(), .roots = options.sourceRoots};
+    own.roots.emplace_back("/");  // The program's own source may be copied from wherever it lies.
+    graph.provenance.excerpts() = collectExcerpts(graph.provenance, own);
     saveTrace({.graph = std::make_shared<const Graph>(std::move(graph))}, path,
               {.sources = {.modelFolder = std::filesystem::current_path().string()}});
 }

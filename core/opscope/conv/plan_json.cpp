@@ -120,7 +120,8 @@ private:
 Json parseText(std::string_view text, std::string_view what, std::string_view example) {
     // Copying a value recurses, so depth is refused while parsing.
     const auto shallow = [&](int depth, Json::parse_event_t, const Json&) {
-        if (std::cmp_greater(depth, limits::kNesting)) fail(fmt::format("the JSON of {} is nested too deeply", what));
+        if (std::cmp_greater(depth, limits::kNesting))
+            fail(fmt::format("the JSON of {} is nested too deeply, past the limit of {}", what, limits::kNesting));
         return true;
     };
     try {

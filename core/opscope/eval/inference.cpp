@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/limits.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/inference.h>
@@ -13,9 +14,6 @@
 
 namespace opscope {
 namespace {
-
-// Functions that each call the next twice would otherwise take time exponential in the file's size.
-constexpr std::size_t kMostVisits = 20'000'000;
 
 class Inferrer final : public BlockCaller {
 public:
@@ -93,13 +91,17 @@ private:
 
     void visit(NodeId id) {
         if (++visits_ % 1024 == 0) advance(progress_, "inferring shapes", visits_, graph().nodes.size());
-        if (visits_ > kMostVisits) fail(fmt::format("its calls come to more than {} nodes", withCommas(kMostVisits)));
+        if (visits_ > limits::kInferredNodes)
+            fail(fmt::format("inferring its calls and loops goes past the limit of {} nodes",
+                             withCommas(limits::kInferredNodes)));
         const Node& node = graph()[id];
         std::vector<Fact> results;
         try {
             results = infer(node, id);
         } catch (const Error& error) {
-            if (report_ == nullptr || visits_ > kMostVisits || (progress_ != nullptr && progress_->cancelled())) throw;
+            if (report_ == nullptr || visits_ > limits::kInferredNodes ||
+                (progress_ != nullptr && progress_->cancelled()))
+                throw;
             reportError(id, error.diagnostic());
             results.assign(node.outputs.size(), {});
         }

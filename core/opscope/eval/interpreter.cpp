@@ -115,6 +115,7 @@ public:
 
     std::vector<Datum> callBlock(BlockId block, std::vector<Datum> arguments, std::int64_t iteration) override {
         if (options_.progress != nullptr && options_.progress->cancelled()) fail("cancelled");
+        if (iteration > 0) advance(options_.progress, "running a loop", 0, 0);
         instance_.push_back({current_, iteration});
         std::vector<Datum> results = runBlock(block, std::move(arguments));
         instance_.pop_back();

@@ -11,9 +11,17 @@
 #include <opscope/ops/elementwise/inference.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/stablehlo/region_host.h>
+#include <opscope/tensor/allocation.h>
 
 namespace opscope {
 namespace {
+
+/// Only where every size is known. In floating point, since the product may overflow.
+bool hasTooManyElements(const Dims& sizes) {
+    double count = 1;
+    for (const Dim& size : sizes) count *= size.isConstant() ? static_cast<double>(size.value()) : 0;
+    return count > static_cast<double>(limits::kElements);
+}
 
 class Inference final : public InferContext {
 public:
@@ -42,6 +50,10 @@ public:
                             [](const Dim& dim) { return dim.isConstant() && dim.value() < 0; })) {
                 fail(fmt::format("a result would have a negative size: {}", toString(result.type)),
                      "check the node's attributes against its operands' shapes");
+            }
+            if (hasTooManyElements(sizes)) {
+                fail(fmt::format("the result {} {}", toString(result.type), kPastElementLimit),
+                     "check the sizes of the node's operands, and those that it is given as values");
             }
         }
     }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/npy.h>
@@ -18,7 +19,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kDeepest = 32;
 constexpr const char* kSaveAgain = "write it with polygraphy run --save-inputs or --save-outputs, or use numpy.savez";
 
 [[noreturn]] void failForeign(std::string_view detail) {
@@ -28,7 +28,8 @@ constexpr const char* kSaveAgain = "write it with polygraphy run --save-inputs o
 Json parse(const InputFile& file) {
     // Copying a value, as an ordered object does when it grows, takes stack for each level.
     const auto limitDepth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-        if (depth > kDeepest) failForeign("it is nested too deeply");
+        if (depth > static_cast<int>(limits::kNesting))
+            failForeign(fmt::format("it is nested too deeply, past the limit of {}", limits::kNesting));
         return true;
     };
     try {

@@ -98,10 +98,16 @@ public:
         }
     }
 
-    /// libzip compares the checksum only on reaching the end.
+    /// libzip compares the checksum only on reaching the end. A little compressed data could put that hours away.
     void verify() const {
+        constexpr std::size_t kMostTrailingBytes = 1 << 20;
         std::byte rest[4096];
-        while (readSome(rest) > 0) {
+        for (std::size_t total = 0, count = 1; count > 0; total += count) {
+            if (total > kMostTrailingBytes) {
+                failDamaged(
+                    fmt::format("what follows an array is past the limit of {}", formatBytes(kMostTrailingBytes)));
+            }
+            count = readSome(rest);
         }
     }
 

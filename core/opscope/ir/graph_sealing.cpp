@@ -91,9 +91,11 @@ std::vector<bool> linkSources(Graph& graph) {
 }
 
 /// Bounds how deep subgraphs and calls go, since running them recurses. That also finds recursive functions.
+/// It bounds what the calls come to as well: functions that each call the next twice take exponential time.
 class NestingCheck {
 public:
-    explicit NestingCheck(const Graph& graph) : graph_(graph), heights_(graph.blocks.size(), kUnseen) {}
+    explicit NestingCheck(const Graph& graph)
+        : graph_(graph), heights_(graph.blocks.size(), kUnseen), sizes_(graph.blocks.size()) {}
 
     std::size_t height(BlockId block, std::size_t depth) {
         if (heights_[block.index()] == kUnseen) {
@@ -121,12 +123,22 @@ private:
             if (depth >= limits::kNesting || tallest > limits::kNesting) {
                 failAt(graph_, node, fmt::format("subgraphs and calls nest past the limit of {}", limits::kNesting));
             }
+            std::size_t& size = sizes_[graph_[node].block.index()];
+            size += graph_[inner].nodes.size() + sizes_[inner.index()];
+            if (size > graph_.nodes.size() + limits::kCalledNodes) {
+                throw Error(
+                    atNode({.cause = fmt::format("with its calls written out, the graph is past the limit of {} nodes",
+                                                 withCommas(limits::kCalledNodes)),
+                            .remedy = "write the repetition as a loop"},
+                           graph_, node));
+            }
         }
         return tallest;
     }
 
     const Graph& graph_;
     std::vector<std::size_t> heights_;
+    std::vector<std::size_t> sizes_;  // By block: the nodes of all that it enters, once for each entry.
 };
 
 /// Makes `value` a capture of each node that lies between the reading block and its own. False if it is out of scope.

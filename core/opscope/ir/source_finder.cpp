@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 
 #include <opscope/base/error.h>
 #include <opscope/base/file.h>
+#include <opscope/base/limits.h>
+#include <opscope/base/paths.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/source_finder.h>
 
@@ -13,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint32_t kLinesAround = 12;
-constexpr std::uintmax_t kLargestSource = 64 << 20;
 
 bool hasSourceExtension(const fs::path& path) {
     const std::string extension = path.extension().string();
@@ -29,7 +31,7 @@ std::optional<std::string> sourceAt(const fs::path& path) {
     std::error_code ignored;
     const fs::path real = fs::canonical(path, ignored);
     if (!hasSourceExtension(real) || !fs::is_regular_file(real, ignored)) return std::nullopt;
-    return fs::file_size(real, ignored) <= kLargestSource ? std::optional(real.string()) : std::nullopt;
+    return fs::file_size(real, ignored) <= limits::kSourceBytes ? std::optional(real.string()) : std::nullopt;
 }
 
 std::optional<SourceText> readWhole(const std::string& file, const SourceFinder& finder) {
@@ -69,6 +71,32 @@ bool stillHas(const SourceExcerpt& file, std::uint32_t line, std::string_view re
     const std::string* now = lineOf(file, line);
     recorded = trim(recorded.substr(0, recorded.find('\n')));
     return now != nullptr && (recorded.empty() || trim(*now) == recorded);
+}
+
+/// The repository that holds this folder; else the folder two above it. Either way it stops short of the home folder,
+/// and of those at the top such as /tmp, which hold more than one project. Empty if it is itself the home folder.
+fs::path projectOf(const std::string& modelFolder) {
+    constexpr int kLevelsWithoutRepository = 2;
+    std::error_code ignored;
+    const char* variable = std::getenv("HOME");
+    const std::string home = fs::canonical(variable != nullptr ? variable : "/", ignored).string();
+    fs::path project;
+    fs::path folder = fs::canonical(modelFolder, ignored);
+    for (int level = 0; folder.has_relative_path() && !liesUnder(home, folder.string()); ++level) {
+        if (fs::exists(folder / ".git", ignored)) return folder;
+        const bool atTop = !folder.parent_path().has_relative_path();
+        if (level == 0 || (level <= kLevelsWithoutRepository && !atTop)) project = folder;
+        folder = folder.parent_path();
+    }
+    return project;
+}
+
+/// A trace gets passed on, so a model from elsewhere must not be able to fill it with the user's other code.
+bool mayBeCopied(const std::string& path, const SourceFinder& finder) {
+    if (finder.modelFolder.empty()) return true;  // The graph is the calling program's own.
+    std::error_code ignored;
+    const auto holds = [&](const fs::path& folder) { return liesUnder(path, fs::canonical(folder, ignored).string()); };
+    return std::any_of(finder.roots.begin(), finder.roots.end(), holds) || holds(projectOf(finder.modelFolder));
 }
 
 }  // namespace
@@ -113,7 +141,7 @@ std::vector<SourceExcerpt> collectExcerpts(const Provenance& provenance, const S
     std::vector<SourceExcerpt> excerpts = provenance.excerpts();
     for (const auto& [file, lines] : wanted) {
         const std::optional<SourceText> whole = readWhole(file, finder);
-        if (!whole) continue;
+        if (!whole || !mayBeCopied(whole->path, finder)) continue;
         std::uint32_t next = 0;  // The line after the last one taken from this file.
         for (const auto& [line, text] : lines) {
             if (!stillHas(whole->excerpt, line, text)) continue;

@@ -8,6 +8,7 @@
 #include <opscope/ir/describe.h>
 #include <opscope/load/input_sizes.h>
 #include <opscope/load/sized_types.h>
+#include <opscope/tensor/allocation.h>
 
 namespace opscope {
 namespace {
@@ -100,7 +101,10 @@ SizedTypes sizeTypes(const Model& model, const InputOptions& options, Progress* 
     SizedInputs inputs = sizeInputs(model, options);
     InputFacts facts;
     facts.reserve(inputs.types.size());
-    for (auto& [input, type] : inputs.types) facts.push_back({input, {std::move(type)}});
+    for (auto& [input, type] : inputs.types) {
+        if (const std::optional<Shape> shape = type.fixedShape()) elementCount(*shape);  // Throws past the limits.
+        facts.push_back({input, {std::move(type)}});
+    }
     SizedTypes sized{inferTypes(graph, facts, progress), std::move(inputs.notes), std::move(inputs.warnings)};
 
     // Nothing after the last open shape can settle one.
@@ -115,6 +119,10 @@ SizedTypes sizeTypes(const Model& model, const InputOptions& options, Progress* 
     for (std::size_t step = 0; step < end; ++step) {
         advance(progress, "folding constants", step, end);
         settler.visit(order[step]);
+    }
+    // Other bad nodes leave sizes unknown. To leave out one that is too large would understate every total.
+    for (const Diagnostic& error : sized.types.errors) {
+        if (error.cause.ends_with(kPastElementLimit)) throw Error(error);
     }
     return sized;
 }

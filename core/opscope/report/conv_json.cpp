@@ -97,7 +97,8 @@ std::string convListJson(const Graph& graph, const std::vector<ListedConv>& list
 ConvCase parseConvCase(std::string_view json) {
     // Writing a part out again recurses.
     const auto shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
-        if (depth > static_cast<int>(limits::kNesting)) fail("the JSON is nested too deeply");
+        if (depth > static_cast<int>(limits::kNesting))
+            fail("the JSON is nested too deeply, past the limit of " + std::to_string(limits::kNesting));
         return true;
     };
     const Json whole = Json::parse(json, shallow, false);

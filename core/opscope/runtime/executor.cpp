@@ -4,10 +4,37 @@
 #include <opscope/base/parallel.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/version.h>
+#include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
 #include <opscope/runtime/executor.h>
+#include <opscope/tensor/allocation.h>
 
 namespace opscope {
+namespace {
+
+/// Refuses at once what would fail only after the nodes before it had run, or be allocated by a plugin, which does not
+/// check. Constants have been made already.
+void requireRoomForResults(const Graph& graph, const FoldedGraph& folded) {
+    const auto shapeOf = [&](ValueId value) {
+        return value ? folded.types[value].fixedShape().value_or(Shape()) : Shape();
+    };
+    for (const NodeId node : folded.remaining) {
+        try {
+            // A result that is no larger than the first operand may be a view of it.
+            const std::vector<ValueId>& operands = graph[node].inputs;
+            const std::size_t shared = operands.empty() ? 1 : elementCount(shapeOf(operands.front()));
+            for (const ValueId output : graph[node].outputs) {
+                const Shape shape = shapeOf(output);
+                if (elementCount(shape) > std::max<std::size_t>(shared, 1))
+                    requireAllocatable(folded.types[output].element, shape);
+            }
+        } catch (const Error& error) {
+            throw Error(atNode(error.diagnostic(), graph, node));
+        }
+    }
+}
+
+}  // namespace
 
 Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& options, Recorder& recorder,
                    std::shared_ptr<BackendInstance> backend)
@@ -19,6 +46,7 @@ Executor::Executor(const Graph& graph, const Feeds& feeds, const RunOptions& opt
         fail("the reference backend takes no options");
     }
     folded_ = foldConstants(graph, feeds, options.progress);
+    requireRoomForResults(graph, folded_);
     partition(claim());
     values_.resize(this->graph().values.size());
     // A runtime that reads ONNX takes control flow whole, and would need a session for each node of a body.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
@@ -56,6 +57,7 @@ void Recorder::userValue(ValueId value, const Instance& instance, const Datum& d
     if (!datum.tensor || (producer != Producer::Input && !wanted)) return;
     pause();
     const bool keep = producer == Producer::Input || options_.record != Record::Statistics || chosen_[value.index()];
+    if (keep && isLaterTrip(instance)) trips_.bytes += datum.tensor.byteSize();
     sink_.add(ObservedValue{value, instance, producer, datum.tensor.type(), datum.tensor.shape(),
                             computeStatistics(datum.tensor), keep ? datum.tensor : Tensor()});
     resume();
@@ -71,11 +73,34 @@ void Recorder::allocation(AllocationKind kind, ValueId value, std::int64_t bytes
 }
 
 void Recorder::held(ValueId value, std::int64_t bytes) {
-    allocation(AllocationKind::Value, value, bytes, false);
+    if (!unrecorded_.begun) return allocation(AllocationKind::Value, value, bytes, false);
+    unrecorded_.bytes[value] += bytes;
+    unrecorded_.total += bytes;
+    unrecorded_.peak = std::max(unrecorded_.peak, unrecorded_.total);
+}
+
+/// A few events stand for all that were left out, with the same peak and the same balance for each value.
+void Recorder::reportUnrecordedMemory() {
+    const Unrecorded past = std::exchange(unrecorded_, {});
+    held({}, past.peak);
+    held({}, -past.peak);
+    for (const auto& [value, bytes] : past.bytes) held(value, std::min<std::int64_t>(bytes, 0));
+    for (const auto& [value, bytes] : past.bytes) held(value, std::max<std::int64_t>(bytes, 0));
+}
+
+/// The first NaN and the first infinity of each value are recorded from any trip, for those who look for them.
+bool Recorder::isNewlyNonFinite(ValueId value, const Datum& datum) {
+    if (!isFloat(datum.tensor.type())) return false;
+    pause();
+    const Statistics found = computeStatistics(datum.tensor);
+    resume();
+    return found.nans + found.positiveInfinities + found.negativeInfinities > 0 &&
+           nonFinite_.emplace(value, found.nans > 0).second;
 }
 
 void Recorder::beginPass(std::uint32_t pass) {
     pass_ = pass;
+    trips_ = {};
     passStart_ = now();
 }
 
@@ -126,6 +151,10 @@ void Recorder::endKernel() {
 }
 
 void Recorder::creditKernel(const std::string& backend, const std::string& name) {
+    if (unrecorded_.openNodes > 0) {
+        unrecorded_.byBackend = true;
+        return;
+    }
     open_.back().backend = backend;
     if (!name.empty()) open_.back().name = name;
 }
@@ -161,19 +190,35 @@ void Recorder::resume() {
 }
 
 void Recorder::beforeNode(NodeId node, const Instance& instance) {
+    if (isLaterTrip(instance)) {
+        if (trips_.spent()) {
+            unrecorded_.begun = true;
+            ++unrecorded_.openNodes;
+            return;
+        }
+        ++trips_.nodes;
+    }
     beginKernel(nodeAt(node).op, kReferenceBackend, {node}, instance);
 }
 
 void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) {
-    const Producer producer = open_.back().backend == kReferenceBackend ? Producer::Reference : Producer::Backend;
-    endKernel();
-    if (pass_ != 0) return;
+    const bool recorded = unrecorded_.openNodes == 0;
+    const bool byBackend =
+        recorded ? open_.back().backend != kReferenceBackend : std::exchange(unrecorded_.byBackend, false);
+    const Producer producer = byBackend ? Producer::Backend : Producer::Reference;
+    if (recorded) {
+        if (unrecorded_.begun) reportUnrecordedMemory();
+        endKernel();
+    } else {
+        --unrecorded_.openNodes;
+    }
+    if (pass_ != 0 || (!recorded && options_.record == Record::Nothing)) return;
     std::vector<NodeId> user{node};
     Instance where = instance;
     if (inlined_ != nullptr) inlined_->restate(user, where);
     for (std::size_t position = 0; position < results.size(); ++position) {
         const ValueId output = nodeAt(node).outputs[position];
-        if (!output) continue;
+        if (!output || (!recorded && !isNewlyNonFinite(output, results[position]))) continue;
         if (instance.empty()) {
             value(output, results[position], producer);
         } else {

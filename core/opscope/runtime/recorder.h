@@ -1,12 +1,15 @@
 #pragma once
 
 #include <chrono>
+#include <map>
+#include <set>
 #include <span>
 #include <vector>
 
 #include <opscope/eval/holdings.h>
 #include <opscope/runtime/run.h>
 #include <opscope/trace/trace_sink.h>
+#include <opscope/trace/trip_budget.h>
 
 namespace opscope {
 
@@ -69,6 +72,8 @@ private:
     using Clock = std::chrono::steady_clock;
     void flush();
     bool isUsers(ValueId value) const;
+    bool isNewlyNonFinite(ValueId value, const Datum& datum);
+    void reportUnrecordedMemory();
     const Node& nodeAt(NodeId node) const;
     void userValue(ValueId value, const Instance& instance, const Datum& datum, Producer producer);
 
@@ -86,6 +91,19 @@ private:
     std::vector<KernelEvent> held_;  // Of a timed pass, written when it ends.
     std::size_t heldCount_ = 0;
     std::vector<NodeId> running_;
+
+    /// What has happened, inside the node that is running, since the budget for trips was spent.
+    struct Unrecorded {
+        bool begun = false;
+        int openNodes = 0;
+        bool byBackend = false;                 // Of the innermost open node.
+        std::map<ValueId, std::int64_t> bytes;  // Taken, less those dropped.
+        std::int64_t total = 0;
+        std::int64_t peak = 0;
+    };
+    TripBudget trips_;
+    Unrecorded unrecorded_;
+    std::set<std::pair<ValueId, bool>> nonFinite_;  // Seen in unrecorded trips, and whether as a NaN.
 };
 
 }  // namespace opscope

@@ -4,6 +4,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
+#include <opscope/tensor/allocation.h>
 #include <opscope/tensor/shape.h>
 
 namespace opscope {
@@ -19,7 +20,7 @@ std::size_t elementCount(std::span<const std::int64_t> shape) {
         if (size < 0) fail(fmt::format("shape {} has a negative size", toString(shape)));
         empty = empty || size == 0;
         if (__builtin_mul_overflow(count, std::max<std::int64_t>(size, 1), &count) || count > limits::kElements) {
-            fail(fmt::format("shape {} is past the limit of 2^40 elements in a tensor", toString(shape)));
+            fail(fmt::format("shape {} {}", toString(shape), kPastElementLimit));
         }
     }
     return empty ? 0 : static_cast<std::size_t>(count);

@@ -2,14 +2,15 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
-#include <new>
 
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
 #include <opscope/base/hash.h>
 #include <opscope/base/limits.h>
+#include <opscope/base/resources.h>
 #include <opscope/base/text.h>
+#include <opscope/tensor/allocation.h>
 #include <opscope/tensor/small_float.h>
 #include <opscope/tensor/tensor.h>
 
@@ -38,6 +39,19 @@ std::string formatSmallFloat(ElementType type, double value) {
 
 }  // namespace
 
+std::size_t requireAllocatable(ElementType type, const Shape& shape) {
+    const std::size_t bytes =
+        elementCount(shape) * (type == ElementType::String ? sizeof(std::string) : byteWidth(type));
+    const auto what = [&] { return std::string(toString(type)) + toString(shape); };
+    if (bytes > limits::kAllocation) {
+        fail(fmt::format("{} needs {}, and the limit for one tensor is {}", what(), formatBytes(bytes),
+                         formatBytes(limits::kAllocation)),
+             "use smaller inputs");
+    }
+    requireMemory(bytes, what);
+    return bytes;
+}
+
 Tensor::Tensor(ElementType type, Shape shape) : Tensor(uninitialised(type, std::move(shape))) {
     if (byteSize() > 0) std::memset(data_.get(), 0, byteSize());
 }
@@ -50,15 +64,14 @@ Tensor::~Tensor() = default;
 
 Tensor Tensor::uninitialised(ElementType type, Shape shape) {
     Tensor tensor = wrap(type, std::move(shape), nullptr);
-    const std::size_t bytes = tensor.size_ * (type == ElementType::String ? sizeof(std::string) : byteWidth(type));
-    if (bytes > limits::kAllocation) {
-        fail(fmt::format("{} needs {}, and the limit for one tensor is {}", describe(tensor), formatBytes(bytes),
-                         formatBytes(limits::kAllocation)),
-             "use smaller inputs");
-    }
+    const std::size_t bytes = requireAllocatable(type, tensor.shape_);
     if (type == ElementType::String) return fromStrings(tensor.shape_, std::vector<std::string>(tensor.size_));
     void* memory = std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment);
-    if (memory == nullptr) throw std::bad_alloc();
+    if (memory == nullptr) {
+        fail(fmt::format("out of memory: there is no room for the {} of {}{}", formatBytes(bytes), describe(tensor),
+                         describeAllocationCap()),
+             "use smaller inputs; `opscope memory` shows what the model needs");
+    }
     tensor.data_ = std::shared_ptr<void>(memory, [](void* block) { std::free(block); });
     return tensor;
 }

@@ -9,6 +9,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/parallel.h>
+#include <opscope/base/resources.h>
 #include <opscope/tensor/small_float.h>
 #include <opscope/tensor/tensor.h>
 
@@ -157,12 +158,14 @@ void Tensor::setInt(std::size_t position, std::int64_t value) {
 }
 
 std::vector<double> Tensor::toDoubles() const {
+    requireMemory(size_ * sizeof(double), [&] { return "a float64 copy of " + describe(*this); });
     std::vector<double> values(size_);
     read(0, std::span(values));
     return values;
 }
 
 std::vector<std::int64_t> Tensor::toInts() const {
+    requireMemory(size_ * sizeof(std::int64_t), [&] { return "an int64 copy of " + describe(*this); });
     std::vector<std::int64_t> values(size_);
     read(0, std::span(values));
     return values;

@@ -167,7 +167,7 @@ std::string describeEvidence(const Evidence& evidence, const NodeGraph& graph, b
 /// A trace that cannot be saved must not hide the verdict.
 std::string leaveTrace(const Trace& trace, const std::string& path) {
     try {
-        saveTrace(trace, path, {.sources = {.modelFolder = programFolder(), .roots = {"."}}});
+        saveTrace(trace, path, {.sources = {.modelFolder = programFolder(), .roots = {".", "/"}}});
         return "\n  to look at it: opscope view " + shellWord(path);
     } catch (const Error& error) {
         return "\n  the trace was not saved: " + error.diagnostic().cause;

@@ -121,7 +121,7 @@ TEST(Loop, StacksScanOutputsEvenOfNoTrips) {
     EXPECT_TRUE(same(none[0].tensor, f32({2}, {1, 2})));
     EXPECT_TRUE(same(none[1].tensor, f32({0, 2}, {})));
     EXPECT_TRUE(contains(errorOf([&] { evaluate(b, {i64({}, {INT64_MAX}), f32({1}, {1})}); }).cause,
-                         "limit of 10,000,000 trips"));
+                         "limit of 1,000,000 trips"));
 }
 
 TEST(Loop, StopsOnItsConditionAndIsUnboundedWhereThatIsClose) {

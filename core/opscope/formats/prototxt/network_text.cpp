@@ -197,7 +197,8 @@ private:
         if (mark == '[' || mark == '{' || mark == '<') {
             level.wantsValue = false;
             if (levels_.size() + level.lists > limits::kNesting) {
-                throw Error({.cause = fmt::format("messages are nested more than {} deep", limits::kNesting),
+                throw Error({.cause = fmt::format("messages are nested more than {} deep, which is the limit",
+                                                  limits::kNesting),
                              .place = Cursor(text_).place(token.line, token.column)});
             }
         }

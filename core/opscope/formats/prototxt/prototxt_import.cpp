@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/hash.h>
+#include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/eval/inference.h>
 #include <opscope/formats/prototxt/input_recipe.h>
@@ -20,7 +21,6 @@ namespace prototxt {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::uint64_t kLargestFile = 64 << 20;
 
 struct Source {
     std::string file;
@@ -363,9 +363,9 @@ ImportedGraph importPrototxt(std::string text, const std::string& fileName) {
 }
 
 ImportedGraph importPrototxt(const InputFile& file) {
-    if (file.size() > prototxt::kLargestFile) {
+    if (file.size() > limits::kPrototxtBytes) {
         fail(fmt::format("the file is {}, and a network description may have at most {}", formatBytes(file.size()),
-                         formatBytes(prototxt::kLargestFile)));
+                         formatBytes(limits::kPrototxtBytes)));
     }
     return importPrototxt(file.readText(0, file.size()), file.path().substr(file.path().rfind('/') + 1));
 }

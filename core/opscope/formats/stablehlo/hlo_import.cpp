@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/file_kind.h>
 #include <opscope/formats/stablehlo/hlo_import.h>
@@ -14,13 +15,6 @@ namespace opscope {
 namespace {
 
 using namespace mlir_text;
-
-/// Past either of these, further calls share a function's first copy.
-constexpr std::size_t kMostCopies = 4096;
-constexpr std::size_t kMostCopiedOps = 250'000;
-
-/// With every call written out. A few lines can otherwise ask for more work than would ever end.
-constexpr std::size_t kMostExpandedOps = 20'000'000;
 
 std::string stringOf(const Operation& op, std::string_view name) {
     const Attribute* value = op.attributes.find(name);
@@ -311,7 +305,7 @@ private:
                        "write the repetition as a while loop");
         }
         BlockId body = callee.first;
-        if (body && (copies_ >= kMostCopies || copiedOps_ >= kMostCopiedOps)) {
+        if (body && (copies_ >= limits::kFunctionCopies || copiedOps_ >= limits::kCopiedOps)) {
             shared_ = true;
             expandedOps_ += callee.expandedOps;
         } else {
@@ -329,9 +323,9 @@ private:
             if (!callee.first) callee.first = body;
             graph_.functions.push_back({.domain = "func", .name = node.op, .overload = node.overload, .body = body});
         }
-        if (expandedOps_ > kMostExpandedOps) {
+        if (expandedOps_ > limits::kCalledNodes) {
             in_.failAt(op.offset, fmt::format("with its calls written out, the program passes the limit of {} ops",
-                                              withCommas(kMostExpandedOps)));
+                                              withCommas(limits::kCalledNodes)));
         }
         if (graph_[body].inputs.size() != node.inputs.size() || graph_[body].outputs.size() != op.resultTypes.size()) {
             in_.failAt(op.offset, fmt::format("function {} has {} and {}, but this call has {} and {}", quote(node.op),

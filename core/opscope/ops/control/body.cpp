@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <opscope/base/limits.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/control/body.h>
 
@@ -83,12 +82,6 @@ Tensor resultOfNoTrips(const KernelContext& context, std::size_t position) {
     Shape shape;
     for (const Dim& size : type.dims.value_or(Dims(1))) shape.push_back(size.isConstant() ? size.value() : 0);
     return Tensor(type.element, std::move(shape));
-}
-
-void checkTrips(std::int64_t trips) {
-    if (trips <= limits::kLoopTrips) return;
-    fail(fmt::format("the loop goes past the limit of {} trips", withCommas(limits::kLoopTrips)),
-         "check its trip count and its condition");
 }
 
 }  // namespace opscope::control

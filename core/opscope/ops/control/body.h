@@ -32,7 +32,4 @@ std::vector<Fact> inferTrips(InferContext& context, std::vector<Fact> arguments,
 /// A result to which no trip gave anything: zeros of the inferred type, with 0 for each size that is not known.
 Tensor resultOfNoTrips(const KernelContext& context, std::size_t position);
 
-/// Throws past the limit.
-void checkTrips(std::int64_t trips);
-
 }  // namespace opscope::control

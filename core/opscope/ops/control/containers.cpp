@@ -152,8 +152,9 @@ void runSplit(KernelContext& context) {
     Ints sizes = context.hasInput(1) ? context.input(1).toInts() : Ints{1};
     if (context.input(1).rank() == 0) {
         const std::int64_t size = sizes.front();
-        if (total / size > limits::kLoopTrips)
-            fail(fmt::format("the sequence would be past the limit of {} members", withCommas(limits::kLoopTrips)));
+        if (total / size > limits::kSequenceMembers)
+            fail(fmt::format("the sequence would be past the limit of {} members",
+                             withCommas(limits::kSequenceMembers)));
         sizes.assign(static_cast<std::size_t>(total / size), size);
         if (total % size != 0) sizes.push_back(total % size);
     }

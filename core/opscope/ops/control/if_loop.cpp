@@ -6,6 +6,7 @@
 #include <opscope/ops/control/body.h>
 #include <opscope/ops/control/groups.h>
 #include <opscope/ops/control/parts.h>
+#include <opscope/ops/control/trips.h>
 
 namespace opscope::control {
 namespace {
@@ -115,7 +116,8 @@ void runLoop(KernelContext& context) {
     const BlockId body = context.attribute("body").asBlock();
     const std::size_t carried = carriedCount(context);
     const std::int64_t most = context.hasInput(kCount) ? context.input(kCount).getInt(0) : INT64_MAX;
-    if (!heedsCondition(context)) checkTrips(most);
+    TripCount count;
+    if (!heedsCondition(context)) count.reach(most);
     const Tensor holds = Tensor::filled(ElementType::Bool, context.input(kCondition).shape(), 1);
     bool going = !context.hasInput(kCondition) || context.input(kCondition).getInt(0) != 0;
     bool inDoubt = context.datum(kCount).bound || context.datum(kCondition).bound;
@@ -124,7 +126,7 @@ void runLoop(KernelContext& context) {
     for (std::size_t k = 0; k < carried; ++k) state.push_back(context.datum(kFirstCarried + k));
     std::vector<std::vector<Datum>> scanned(context.outputCount());
     for (std::int64_t trip = 0; going && trip < most; ++trip) {
-        checkTrips(trip + 1);
+        count.reach(trip == kTripOfDoubt && loopConditionIsFixed(context) ? most : trip + 1);
         std::vector<Datum> arguments{Tensor::filled(ElementType::Int64, {}, static_cast<double>(trip)), holds};
         for (Datum& value : state) arguments.push_back(std::move(value));
         std::vector<Datum> results = context.callBlock(body, std::move(arguments), trip);

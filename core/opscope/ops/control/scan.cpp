@@ -7,6 +7,7 @@
 #include <opscope/ops/control/body.h>
 #include <opscope/ops/control/groups.h>
 #include <opscope/ops/control/parts.h>
+#include <opscope/ops/control/trips.h>
 
 namespace opscope::control {
 namespace {
@@ -112,7 +113,8 @@ void runScan(KernelContext& context) {
     for (std::size_t k = 0; k < context.inputCount(); ++k) operands.push_back(context.datum(k));
     const Shape& shape = context.input(layout.states).shape();
     const std::int64_t length = shape[checkedAxis(layout.inputAxes[0], shape.size())];
-    checkTrips(length);
+    TripCount count;
+    count.reach(length);
     std::vector<std::vector<Datum>> given = scan(context, layout, std::move(operands), length, 0);
     for (std::size_t k = 0; k < given.size(); ++k) {
         if (!context.wantsOutput(k)) continue;
@@ -145,8 +147,9 @@ void runBatchedScan(KernelContext& context) {
     const ScanLayout layout(context);
     const Shape& shape = context.input(layout.first + layout.states).shape();
     const std::int64_t longest = shape[1];
-    checkTrips(shape[0]);
-    checkTrips(shape[0] * longest);
+    TripCount count;
+    count.reach(shape[0]);
+    count.reach(shape[0] * longest);
     std::vector<std::vector<std::vector<Datum>>> byResult(context.outputCount());
     for (std::int64_t entry = 0; entry < shape[0]; ++entry) {
         const std::int64_t length =

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
-#include <opscope/ops/control/body.h>
 #include <opscope/ops/control/parts.h>
+#include <opscope/ops/control/trips.h>
 #include <opscope/ops/stablehlo/region_ops.h>
 
 namespace opscope::hlo_regions {
@@ -49,12 +49,13 @@ void runWhile(KernelContext& context) {
     std::vector<Datum> state;
     for (std::size_t k = 0; k < context.inputCount(); ++k) state.push_back(context.datum(k));
     bool inDoubt = false;
+    control::TripCount count;
     for (std::int64_t trip = 0;; ++trip) {
         const Datum going = context.callBlock(condition, state, trip)[0];
         requireCondition(typeOf(going));
         inDoubt = inDoubt || going.bound;
         if (going.tensor.getInt(0) == 0) break;
-        control::checkTrips(trip + 1);
+        count.reach(trip == control::kTripOfDoubt && control::whileConditionIsFixed(context) ? INT64_MAX : trip + 1);
         state = context.callBlock(body, std::move(state), trip);
     }
     context.results() = std::move(state);
