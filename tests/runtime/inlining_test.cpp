@@ -2,6 +2,7 @@
 
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/diff/damage.h>
+#include <opscope/base/limits.h>
 #include <opscope/load/inputs.h>
 #include <opscope/load/model.h>
 #include <opscope/runtime/backends.h>
@@ -56,14 +57,14 @@ protected:
         finish({add(kMain, "second", "Outer", {add(kMain, "first", "Outer", {input(randomTensor({3, 4}, 1))})})});
     }
 
-    /// Three trips of "loop". `body` gets its block and the carried value, and returns the next.
-    void loop(const Tensor& start, FunctionRef<ValueId(BlockId, ValueId)> body) {
+    /// A node named "loop". `body` gets its block and the carried value, and returns the next.
+    void loop(const Tensor& start, FunctionRef<ValueId(BlockId, ValueId)> body, std::int64_t count = 3) {
         const BlockId block = graph.addBlock("body");
         graph.addInput(block, "trip", Type::fixed(ElementType::Int64, {}));
         const ValueId goOn = graph.addInput(block, "go on", Type::fixed(ElementType::Bool, {}));
         const ValueId next = body(block, graph.addInput(block, "carried", {}));
         graph[block].outputs = {goOn, next};
-        const ValueId trips = weight(Tensor::fromInts(ElementType::Int64, {}, Ints{3}));
+        const ValueId trips = weight(Tensor::fromInts(ElementType::Int64, {}, Ints{count}));
         finish({add(kMain, "loop", "Loop", {trips, ValueId(), input(start)}, {{"body", block}})});
     }
 
@@ -299,6 +300,15 @@ TEST_F(Inlining, AFaultInALoopWhoseValueGrowsIsFoundAtItsNodeAndFirstTrip) {
     EXPECT_EQ(trace.judgements[comparison.faults[0]].instance.at(0).iteration, 0);
     EXPECT_EQ(trace.judgements[comparison.faults[2]].elements, 16U);
     EXPECT_EQ(comparison.inherited, 3U);  // The Relu. The backend declines the Concat, which is so never judged.
+}
+
+TEST_F(Inlining, TripsPastThoseThatAreRecordedAreJudgedByTheLoopsResult) {
+    constexpr std::size_t kTrips = limits::kRecordedTripNodes + 5;
+    loop(f32({1}, {1}), [&](BlockId body, ValueId x) { return add(body, "step", "Relu", {x}); }, kTrips);
+    const Trace trace = compare({.backend = buildPath("tests/faulty.so")});
+    EXPECT_LT(trace.judgements.size(), kTrips);
+    EXPECT_EQ(trace.judgements.back().value, graph.main().outputs[0]);
+    EXPECT_EQ(trace.judgements.back().verdict, Verdict::Ok);
 }
 
 TEST_F(Inlining, ABackendsErrorInALoopNamesTheBodysNode) {

@@ -152,7 +152,7 @@ void Recorder::endKernel() {
 
 void Recorder::creditKernel(const std::string& backend, const std::string& name) {
     if (unrecorded_.openNodes > 0) {
-        unrecorded_.byBackend = true;
+        unrecorded_.byBackend = unrecorded_.anyByBackend = true;
         return;
     }
     open_.back().backend = backend;
@@ -203,8 +203,8 @@ void Recorder::beforeNode(NodeId node, const Instance& instance) {
 
 void Recorder::afterNode(NodeId node, const Instance& instance, std::vector<Datum>& results) {
     const bool recorded = unrecorded_.openNodes == 0;
-    const bool byBackend =
-        recorded ? open_.back().backend != kReferenceBackend : std::exchange(unrecorded_.byBackend, false);
+    const bool byBackend = recorded ? open_.back().backend != kReferenceBackend || unrecorded_.anyByBackend
+                                    : std::exchange(unrecorded_.byBackend, false);
     const Producer producer = byBackend ? Producer::Backend : Producer::Reference;
     if (recorded) {
         if (unrecorded_.begun) reportUnrecordedMemory();

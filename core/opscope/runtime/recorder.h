@@ -97,6 +97,7 @@ private:
         bool begun = false;
         int openNodes = 0;
         bool byBackend = false;                 // Of the innermost open node.
+        bool anyByBackend = false;              // Then the node's own results must be judged in place of its trips.
         std::map<ValueId, std::int64_t> bytes;  // Taken, less those dropped.
         std::int64_t total = 0;
         std::int64_t peak = 0;
