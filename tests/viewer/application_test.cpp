@@ -169,6 +169,21 @@ TEST_F(Application, TheDialogRefusesToCompareTheReferenceWithItself) {
     EXPECT_TRUE(contains(said("obstacle"), "other than the reference"));
 }
 
+TEST_F(Application, TheBackendAndOptionsThatATraceNamesAreNeverRun) {
+    Trace trace = runGraph(small.graph, small.feeds);
+    trace.run->backend = faultyPlugin();
+    trace.run->options = {{"fault", "crash"}};
+    open(trace);
+    trigger("Reload");
+    trigger("Run…");
+    EXPECT_EQ(part<QComboBox>("backend").findText("faulty", Qt::MatchContains), -1);
+    EXPECT_TRUE(part<QLineEdit>("backendOptions").text().isEmpty());
+    part<QPushButton>("start").click();
+    settle();
+    EXPECT_EQ(document().trace()->run->backend, "reference") << said("error");
+    EXPECT_EQ(dlopen(faultyPlugin().c_str(), RTLD_NOW | RTLD_NOLOAD), nullptr);
+}
+
 TEST_F(Application, InputsComeFromAFileOrTheRunShownOnlyWhenAskedFor) {
     open({small.graph});
     const Tensor given = small.feeds[0].second.tensor;
