@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -17,10 +18,8 @@ using Row = std::vector<std::string>;
 
 constexpr std::size_t kPlansShown = 5;
 
-std::string timeText(std::optional<double> ns) {
-    if (!ns) return "";
-    if (*ns < 1e3) return fmt::format("{:.0f} ns", *ns);
-    return *ns < 1e6 ? fmt::format("{:.1f} us", *ns / 1e3) : fmt::format("{:.2f} ms", *ns / 1e6);
+std::string timeCell(std::optional<double> ns) {
+    return ns ? durationText(*ns) : "";
 }
 
 std::string shareText(double share) {
@@ -87,7 +86,7 @@ void printSummary(const Graph* graph, const ConvReport& report) {
                                                kOrigins.at(static_cast<std::size_t>(report.origin)))}};
     if (report.chosen.plan != conv::ConvPlan())
         rows.push_back({"", styled(Style::Dim, conv::toJson(report.chosen.plan))});
-    if (measuredNs(report)) rows.push_back({"measured", timeText(measuredNs(report))});
+    if (measuredNs(report)) rows.push_back({"measured", timeCell(measuredNs(report))});
     rows.push_back({"verified", verdictText(report)});
     for (const std::string& note : report.notes) rows.push_back({"note", printable(note)});
     printTable(rows, graph != nullptr ? "  " : "");
@@ -99,8 +98,8 @@ void printPlans(const ConvReport& report, bool all) {
     const auto add = [&](const conv::PlanCost& cost) {
         const bool chosen = cost.plan == report.chosen.plan;
         chosenShown = chosenShown || chosen;
-        rows.push_back({(chosen ? "* " : "  ") + toString(cost.plan), timeText(cost.totalNs()), timeText(cost.copyNs),
-                        timeText(cost.multiplyNs), formatBytes(cost.bytesCopied), shareText(cost.usefulShare)});
+        rows.push_back({(chosen ? "* " : "  ") + toString(cost.plan), timeCell(cost.totalNs()), timeCell(cost.copyNs),
+                        timeCell(cost.multiplyNs), formatBytes(cost.bytesCopied), shareText(cost.usefulShare)});
     };
     const std::size_t shown = all ? report.weighed.size() : std::min(report.weighed.size(), kPlansShown);
     for (std::size_t i = 0; i < shown; ++i) add(report.weighed[i]);
@@ -125,7 +124,7 @@ Row stepRow(std::size_t number, const StepReport& report) {
     std::string verdict = styled(Style::Doubtful, "not checked");
     if (report.verified) verdict = *report.verified ? styled(Style::Good, "yes") : styled(Style::Bad, "FAILED");
     row.insert(row.end(),
-               {computes ? "" : data, step.undo ? "" : shareText(step.usefulShare), timeText(report.timeNs), verdict});
+               {computes ? "" : data, step.undo ? "" : shareText(step.usefulShare), timeCell(report.timeNs), verdict});
     return row;
 }
 
@@ -160,7 +159,7 @@ void printConvList(const Graph& graph, const std::vector<ListedConv>& listed, co
         Row row{fmt::format("#{}", entry.node.index()), printable(graph[entry.node].name)};
         if (entry.report) {
             row.insert(row.end(), {toString(entry.report->params), toString(entry.report->chosen.plan),
-                                   timeText(entry.report->chosen.totalNs()), timeText(measuredNs(*entry.report))});
+                                   timeCell(entry.report->chosen.totalNs()), timeCell(measuredNs(*entry.report))});
         } else {
             row.push_back(styled(Style::Doubtful, printable(entry.failure.cause)));
         }

@@ -172,6 +172,14 @@ TEST(Layout, WeightsAndKeyAttributesAreLinesOfTheirNode) {
     EXPECT_EQ(textOf(bare[conv]), (Strings{"Conv", "#1"}));
 }
 
+TEST(Layout, AVectorsLengthDoesNotReadAsItsValue) {
+    Sketch sketch;
+    const ValueId y = sketch.op("Gemm", {sketch.input(), sketch.weight({8}), sketch.weight({1})});
+    sketch.output(y);
+    const Layout layout = sketch.drawn();
+    EXPECT_EQ(textOf(layout[layout.boxOf(sketch.producer(y))]), (Strings{"Gemm", "B 8 values", "C 1 value"}));
+}
+
 TEST(Layout, EdgesEnterSubgraphsAndPassThroughEachCall) {
     Sketch sketch = nestedSketch();
     for (Value& value : sketch.graph.values) {

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <thread>
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -24,13 +25,16 @@
 #include <opscope/formats/tensor_file.h>
 #include <opscope/trace/trace_file.h>
 
+#include "diff/diff_page.h"
 #include "graph/graph_canvas.h"
 #include "panes/rows.h"
 #include "picture/export_dialog.h"
 #include "run/runner.h"
 #include "sample.h"
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/main_window.h"
+#include "shell/reloader.h"
 #include "shell/theme.h"
 #include "shell/workspace.h"
 #include "support/paths.h"
@@ -263,6 +267,86 @@ TEST_F(Application, APictureIsNotWrittenOverTheModel) {
     settle();
     EXPECT_TRUE(contains(said("error"), "would destroy"));
     EXPECT_EQ(readFile(path), before);
+}
+
+TEST_F(Application, NothingIsSavedOverTheOtherModelTheOriginalOrARunsInputs) {
+    const std::string other = folder.file("other.svg");
+    const std::string original = folder.file("original.svg");
+    const std::string inputs = folder.file("in.npz");
+    saveTrace({small.graph}, other);
+    saveTrace({small.graph}, original);
+    writeNpz(inputs, std::vector<NamedTensor>{{"x", small.feeds[0].second.tensor}});
+    workspace->setOriginal(path, original);
+    open({small.graph});
+    window->showDiffPage().compareWith(other);
+    settle();
+    run({.source = InputSource::File, .inputsFile = inputs});
+    ASSERT_EQ(said("error"), "");
+
+    int refusals = 0;
+    const QObject listener;
+    QObject::connect(&workspace->jobs(), &JobPool::failed, &listener,
+                     [&](const Diagnostic& why) { refusals += contains(why.cause, "would destroy") ? 1 : 0; });
+    for (const std::string& file : {other, original, inputs}) {
+        const std::string before = readFile(file);
+        window->runner().saveTrace(file);
+        exportPicture(*window, *workspace, file);
+        settle();
+        EXPECT_EQ(std::exchange(refusals, 0), 2) << file;
+        EXPECT_EQ(readFile(file), before) << file;
+    }
+
+    // They are nothing to another document.
+    path = folder.file("next.opscope");
+    open(chain({"a"}));
+    for (const std::string& file : {other, original, inputs}) {
+        window->runner().saveTrace(file);
+        settle();
+        EXPECT_EQ(readTrace(file).graph->nodes.size(), 1U) << file;
+    }
+}
+
+TEST_F(Application, AFileRewrittenBeforeItsDocumentIsShownIsNoticed) {
+    Workspace own;
+    bool rewrite = true;
+    bool noticed = false;
+    // Connected first, so this comes after the reading and before the reloader hears of it.
+    QObject::connect(&own, &Workspace::documentChanged, [&] {
+        if (rewrite) saveTrace(chain({"a", "b"}), path);
+    });
+    Reloader reloader(own, [&] { noticed = true; });
+    const auto loaded = [&] { return own.jobs().idle(); };
+    saveTrace(chain({"a"}), path);
+    own.open(path);
+    waitUntil(loaded);
+    ASSERT_TRUE(reloader.stale());
+    waitUntil([&] { return noticed; });
+    for (const bool again : {true, false}) {
+        rewrite = again;
+        reloader.reload();
+        waitUntil(loaded);
+        EXPECT_EQ(reloader.stale(), again);
+    }
+}
+
+TEST(LoadWatch, SeesTheModelOrItsWeightsChangeDuringTheReading) {
+    const TemporaryFolder folder;
+    const Model model{.path = folder.file("model"), .sideFiles = {folder.file("weights")}};
+    for (const std::string& file : filesOf(model)) writeFile(file, "old");
+    for (const std::string& file : filesOf(model)) {
+        const LoadWatch watch(model.path);
+        EXPECT_EQ(watch.stampsAtStart(model), stampsOf(model));
+        std::this_thread::sleep_for(std::chrono::milliseconds(30));  // File times lag by up to a tick of the kernel.
+        writeFile(file, "newer");
+        EXPECT_NE(watch.stampsAtStart(model), stampsOf(model)) << file;
+    }
+}
+
+TEST(Inspector, GivesAFusedOpTheWholeWidth) {
+    const auto trace = std::make_shared<const Trace>(comparedSample(Verdict::Ok, Verdict::Ok));
+    const Rows rows = inspectorRows(*makeDocument({.graph = trace->graph, .trace = trace}), {.node = kAdd});
+    ASSERT_EQ(rows.back().link.node, kRelu);
+    EXPECT_EQ(rows.back().kind, RowKind::Item);
 }
 
 TEST_F(Application, AReloadKeepsTheSameNodeExpanded) {

@@ -100,10 +100,10 @@ TEST_F(Canvas, ClosedGroupSumsAFusedKernelOnce) {
     load(trace);
     choice(Colouring::Time).trigger();
     finishJobs();
-    EXPECT_EQ(figureOf(kAdd), "1.5 µs");
+    EXPECT_EQ(figureOf(kAdd), "1.50 µs");
     EXPECT_EQ(figureOf(kNeg), "not measured");
     arrange(false);
-    EXPECT_EQ(figureOf(kAdd), "3 µs");
+    EXPECT_EQ(figureOf(kAdd), "3.00 µs");
 }
 
 TEST_F(Canvas, PartlyObservedGroupDoesNotLookClean) {

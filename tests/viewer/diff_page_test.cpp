@@ -233,6 +233,29 @@ TEST(ModelDiff, MarksNodesAndTheGroupsThatHoldThem) {
     EXPECT_EQ(a.groupMarks[a.document->hierarchy.groupOf(node("Add4")).index()], Mark::None);
 }
 
+TEST(ModelDiff, AChangedStableHloConstantHasAHistogram) {
+    const auto adding = [](const Tensor& constant) {
+        auto graph = std::make_shared<Graph>();
+        const ValueId x = graph->addInput(Graph::kMain, "x", Type::fixed(ElementType::Float32, Shape{3}));
+        const ValueId bias = graph->addValue(Graph::kMain, "cst");
+        const ValueId sum = graph->addValue(Graph::kMain, "sum");
+        for (Node node : {Node{.op = "constant", .outputs = {bias}, .attributes = {{"value", constant}}},
+                          Node{.op = "add", .inputs = {x, bias}, .outputs = {sum}}}) {
+            node.domain = "stablehlo";
+            graph->addNode(std::move(node));
+        }
+        graph->main().outputs = {sum};
+        graph->seal();
+        return documentOf({.graph = graph});
+    };
+    const ModelDiff models(adding(f32({3}, {1, 2, 3})), adding(f32({3}, {1, 1.75, 3})));
+    ASSERT_EQ(models.stops.size(), 1U);
+    const PairFacts facts = factsOf(models, models.stops[0].pair, 0);
+    ASSERT_EQ(facts.histograms.size(), 1U);
+    EXPECT_EQ(facts.histograms.front().reach, 0.25);
+    EXPECT_EQ(facts.histograms.front().bins.front(), 1U);
+}
+
 TEST(ModelDiff, AChangedWeightHasItsSizeAndAHistogram) {
     const ModelDiff models(documentOf(blocks()), documentOf(blocks({.weightIn = 2})));
     ASSERT_EQ(models.stops.size(), 1U);

@@ -123,10 +123,22 @@ TEST_F(TensorPageTest, OneNanAmongMillionsIsDrawnAndReached) {
     large.set(5 * 300'000 + 234'567, NAN);
     openWeight(large);
     clickMap(0, {5, 234'567});
-    EXPECT_EQ(label("readout"), "[5, 234567] = nan");
+    EXPECT_EQ(label("readout"), "[5, 234567] = NaN");
     clickMap(0, {0, 0});
     trigger("firstNan");
-    EXPECT_EQ(currentCell(), "nan");
+    EXPECT_EQ(currentCell(), "NaN");
+}
+
+TEST_F(TensorPageTest, ANanHasNoSignAndTextStaysAsItIs) {
+    openWeight(f32({}, {-NAN}));
+    EXPECT_EQ(label("readout"), "[] = NaN");
+    EXPECT_EQ(currentCell(), "NaN");
+    Tensor complex(ElementType::Complex64, {1});
+    std::fill_n(complex.mutableAs<float>().data(), 2, -NAN);
+    openWeight(complex);
+    EXPECT_EQ(currentCell(), "NaN+NaNi");
+    openWeight(Tensor::fromStrings({1}, {"-nan"}));
+    EXPECT_EQ(currentCell(), "'-nan'");
 }
 
 TEST_F(TensorPageTest, ShowsEveryTypeAndRank) {

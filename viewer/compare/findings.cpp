@@ -1,7 +1,6 @@
 #include "compare/findings.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -10,20 +9,17 @@
 #include <opscope/analysis/compare/judge.h>
 #include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
+#include "shell/number_text.h"
 #include "shell/selection.h"
 
 namespace opscope::viewer {
 namespace {
 
 constexpr std::size_t kMostNamed = 4;
-
-std::string lowered(std::string text) {
-    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return text;
-}
 
 std::string errorText(double error) {
     if (!std::isfinite(error)) return std::isnan(error) ? "NaN" : "∞";
@@ -41,7 +37,8 @@ std::string worstText(const Judgement& judgement) {
     const std::string element =
         fmt::format("{} is {:.8g}, and should be {:.8g}", toString(std::span(judgement.worstIndex)),
                     judgement.worstActual, judgement.worstExpected);
-    return element + (std::isfinite(judgement.boundRatio) ? ": " + ratioText(judgement.boundRatio) + " the bound" : "");
+    return spellNan(element) +
+           (std::isfinite(judgement.boundRatio) ? ": " + ratioText(judgement.boundRatio) + " the bound" : "");
 }
 
 std::string wrongText(const Graph& graph, const Judgement& fault) {
@@ -153,7 +150,7 @@ Caption captionOf(const Graph& graph, const Judgement& judgement) {
             caption.ops += ", " + printable(graph[node].op);
     }
     if (judgement.region.size() > kMostNamed) caption.ops += ", …";
-    caption.searched = lowered(printable(searched) + ' ' + caption.node + ' ' + caption.source);
+    caption.searched = lowerCase(printable(searched) + ' ' + caption.node + ' ' + caption.source);
     return caption;
 }
 
@@ -231,7 +228,7 @@ std::string Findings::describe(std::size_t index) const {
 }
 
 std::vector<std::size_t> Findings::list(const std::string& query, Column column, bool descending) const {
-    const std::string wanted = lowered(query);
+    const std::string wanted = lowerCase(query);
     std::vector<std::string_view> words = split(wanted, ' ');
     std::vector<Verdict> verdicts;
     for (const Verdict verdict : {Verdict::Ok, Verdict::Unchecked, Verdict::Inherited, Verdict::Fault}) {

@@ -19,6 +19,7 @@
 #include "diff/pair_pane.h"
 #include "shell/choose_file.h"
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/labels.h"
 #include "shell/theme.h"
 #include "shell/workspace.h"
@@ -249,6 +250,7 @@ void DiffPage::compute(const std::string& path, Start start) {
         },
         [this, path, start](std::shared_ptr<const ModelDiff> models) {
             otherPath_ = path;
+            FilesRead::of(workspace_.jobs()).note(FileRole::OtherModel, filesOf(models->sides[kSideB].document->model));
             setDiff(std::move(models));
             if (start == Start::Selection && !workspace_.selection().empty()) return followSelection();
             if (models_->stops.empty()) return reveal({}, std::nullopt);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/diff/canonical.h>
 #include <opscope/base/result.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -20,15 +21,14 @@ constexpr std::size_t kMostHistograms = 2;
 constexpr std::size_t kMostElements = std::size_t{1} << 26;
 constexpr std::size_t kMostOperands = 100;
 
-/// The weight or Constant behind `value`, seen through Identity nodes.
+/// The weight or constant behind `value`, seen through Identity nodes.
 LazyTensor constantOf(const Graph& graph, ValueId value) {
     while (value && graph[value].producer) {
         const Node& node = graph[graph[value].producer];
-        const Attribute* held = node.op == "Constant" ? node.attributes.find("value") : nullptr;
-        if (held != nullptr && held->kind() == AttributeKind::Tensor) return held->asTensor();
-        value = node.op == "Identity" && !node.inputs.empty() ? node.inputs.front() : ValueId();
+        if (node.op != "Identity" || node.inputs.empty()) break;
+        value = node.inputs.front();
     }
-    return value ? graph[value].weight : LazyTensor();
+    return weightBehind(graph, value);
 }
 
 DeltaHistogram histogramOf(const Tensor& a, const Tensor& b) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/text.h>
 #include <opscope/layout/layout.h>
 
@@ -65,7 +66,7 @@ double Overlay::largestIn(const Layout& layout) const {
 QString Overlay::describe(double value) const {
     switch (metrics.metric) {
     case Metric::Time:
-        return inUnits(value, {"ns", "µs", "ms", "s"});
+        return display(durationText(value));
     case Metric::Flops:
         return inUnits(value, {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"});
     case Metric::OutputBytes:

@@ -6,11 +6,12 @@
 
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/compare/regions.h>
+#include <opscope/analysis/duration_text.h>
 #include <opscope/ir/describe.h>
 
 #include "panes/row_list.h"
 #include "shell/document.h"
-#include "timeline/pass_view.h"
+#include "shell/number_text.h"
 
 namespace opscope::viewer {
 namespace {
@@ -20,7 +21,7 @@ bool holds(const std::vector<NodeId>& nodes, NodeId node) {
 }
 
 std::string formatTime(std::int64_t nanoseconds) {
-    return timeText(static_cast<double>(nanoseconds));
+    return durationText(static_cast<double>(nanoseconds));
 }
 
 class Inspector {
@@ -46,7 +47,10 @@ private:
     }
 
     void addNodeLink(NodeId id) {
-        rows_.add({.text = qualifiedOp(graph_[id]), .detail = labelOf(graph_, id), .link = {.node = id}});
+        rows_.add({.kind = RowKind::Item,
+                   .text = qualifiedOp(graph_[id]),
+                   .detail = labelOf(graph_, id),
+                   .link = {.node = id}});
     }
 
     void addValueLink(ValueId id) {
@@ -93,15 +97,15 @@ private:
         rows_.pair("In", describeInstance(graph_, judgement.instance));
         // A note stands in for a comparison of elements that could not be made, whose zeros would read as agreement.
         if (!judgement.note.empty() && judgement.localError == 0 && judgement.boundRatio == 0) return;
-        rows_.pair("Local error", fmt::format("{:.3g}", judgement.localError));
-        rows_.pair("Accumulated", fmt::format("{:.3g}", judgement.accumulatedError));
+        rows_.pair("Local error", spellNan(fmt::format("{:.3g}", judgement.localError)));
+        rows_.pair("Accumulated", spellNan(fmt::format("{:.3g}", judgement.accumulatedError)));
         if (judgement.verdict != Verdict::Unchecked) {
             rows_.pair("Wrong elements", withCommas(judgement.wrongElements) + " of " + withCommas(judgement.elements));
         }
         if (judgement.boundRatio == 0 && judgement.wrongElements == 0) return;
         rows_.pair("Worst element", toString(std::span(judgement.worstIndex)));
-        rows_.pair("   actual", fmt::format("{:.9g}", judgement.worstActual));
-        rows_.pair("   expected", fmt::format("{:.9g}", judgement.worstExpected));
+        rows_.pair("   actual", spellNan(fmt::format("{:.9g}", judgement.worstActual)));
+        rows_.pair("   expected", spellNan(fmt::format("{:.9g}", judgement.worstExpected)));
         if (std::isfinite(judgement.boundRatio))
             rows_.pair("   difference", fmt::format("{:.4g} × its bound", judgement.boundRatio));
     }

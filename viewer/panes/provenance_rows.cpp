@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-
+#include <opscope/analysis/phrases.h>
 #include <opscope/ir/describe.h>
 
 #include "panes/row_list.h"
@@ -14,10 +13,6 @@ const char* inferredTag(bool inferred) {
     return inferred ? "inferred" : "";
 }
 
-std::string placeOf(const SourceLocation& location) {
-    return fmt::format("{}:{}", location.file.substr(location.file.find_last_of("/\\") + 1), location.line);
-}
-
 void addStack(RowList& rows, const Provenance& provenance, const Origin& origin) {
     rows.section("Stack, innermost first", inferredTag(origin.inferred));
     for (StackId frame = origin.stack; frame != 0; frame = provenance.frame(frame).caller) {
@@ -25,9 +20,9 @@ void addStack(RowList& rows, const Provenance& provenance, const Origin& origin)
         const std::string within = location.function.empty() ? "" : "in " + location.function;
         // A framework's call wrappers can outnumber the user's frames ten to one, so they are kept small.
         if (frame != origin.userFrame && isLibraryFile(location.file)) {
-            rows.add({.kind = RowKind::Aside, .text = placeOf(location) + " " + within, .frame = frame});
+            rows.add({.kind = RowKind::Aside, .text = fileAndLine(location) + " " + within, .frame = frame});
         } else {
-            rows.add({.kind = RowKind::Item, .text = placeOf(location), .detail = within, .frame = frame});
+            rows.add({.kind = RowKind::Item, .text = fileAndLine(location), .detail = within, .frame = frame});
         }
     }
 }
@@ -41,7 +36,7 @@ void addRecord(RowList& rows, const Provenance& provenance, const DebugRecord& r
               .detail = what,
               .tag = inferredTag(record.inferred)});
     if (record.stack == 0 || record.stack == origin.stack) return;
-    rows.add({.text = "called at", .detail = placeOf(provenance.location(record.stack)), .frame = record.stack});
+    rows.add({.text = "called at", .detail = fileAndLine(provenance.location(record.stack)), .frame = record.stack});
 }
 
 DebugId recordOf(const Graph& graph, NodeId node, ValueId value) {

@@ -2,10 +2,12 @@
 
 #include <QFileDialog>
 
+#include <opscope/base/destination.h>
+
 #include "graph/graph_canvas.h"
 #include "picture/picture.h"
 #include "shell/document.h"
-#include "shell/overwrite.h"
+#include "shell/files_read.h"
 #include "shell/workspace.h"
 
 namespace opscope::viewer {
@@ -25,8 +27,9 @@ void exportPicture(QWidget& window, Workspace& workspace, const std::string& pat
     const auto* canvas = window.findChild<GraphCanvas*>();
     const Scene* scene = canvas != nullptr ? canvas->scene() : nullptr;
     const OpenGroups open = scene != nullptr && scene->document == document ? scene->open : OpenGroups();
-    const auto write = [document, open, path](Progress& progress) {
-        refuseToOverwrite(document->model, path);
+    const std::vector<std::string> read = FilesRead::of(workspace.jobs()).with(document->model);
+    const auto write = [document, open, path, read](Progress& progress) {
+        checkDestinations({path}, read);
         Drawing drawing = makeDrawing(document->model, {}, &progress);
         if (open.size() == drawing.open.size()) {
             drawing.open = open;

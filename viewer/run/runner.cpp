@@ -4,6 +4,7 @@
 
 #include <QMessageBox>
 
+#include <opscope/base/destination.h>
 #include <opscope/base/result.h>
 #include <opscope/base/text.h>
 #include <opscope/trace/trace_file.h>
@@ -11,8 +12,8 @@
 #include "run/run_dialog.h"
 #include "shell/choose_file.h"
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/message_bar.h"
-#include "shell/overwrite.h"
 #include "shell/reloader.h"
 #include "shell/workspace.h"
 
@@ -68,6 +69,8 @@ void Runner::showDialog(std::vector<BackendStatus> backends, bool compare) {
 void Runner::start(const RunRequest& request) {
     if (!workspace_.document()) return;
     last_ = request;
+    if (request.source == InputSource::File)
+        FilesRead::of(workspace_.jobs()).note(FileRole::RunInputs, {request.inputsFile});
     // The worker opens the file for itself, and would run a model other than the one on screen.
     if (reloader_.stale()) {
         emit workspace_.jobs().failed({.cause = "the file has changed since it was opened",
@@ -116,9 +119,9 @@ void Runner::saveTrace(const std::string& path, const std::function<void()>& the
     if (!document) return;
     saving_.start(
         tr("Saving %1").arg(display(path)),
-        [document, path](Progress& /*progress*/) {
+        [document, path, read = FilesRead::of(workspace_.jobs()).with(document->model)](Progress& /*progress*/) {
             const Model& model = document->model;
-            refuseToOverwrite(model, path);
+            checkDestinations({path}, read);
             opscope::saveTrace(model.trace ? *model.trace : Trace{model.graph}, path, {.sources = model.sources});
             return path;
         },

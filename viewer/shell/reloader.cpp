@@ -1,11 +1,8 @@
 #include "shell/reloader.h"
 
-#include <sys/stat.h>
-
-#include <opscope/analysis/diff/lend_provenance.h>
-
 #include "shell/carry_selection.h"
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/theme.h"
 #include "shell/workspace.h"
 
@@ -34,13 +31,12 @@ void Reloader::reload() {
     const Model& model = workspace_.document()->model;
     reading_.start(
         QObject::tr("Reloading %1").arg(display(model.path)),
-        [path = model.path, roots = model.sources.roots,
-         original = workspace_.originalOf(model.path)](Progress& progress) {
-            Model fresh = openModel(path, {.sourceRoots = roots, .progress = &progress});
-            if (!original.empty()) lendProvenance(fresh, original, &progress);
-            return makeDocument(std::move(fresh), &progress);
-        },
-        [this](std::shared_ptr<const Document> document) { showNewVersion(workspace_, std::move(document)); });
+        [path = model.path, roots = model.sources.roots, original = workspace_.originalOf(model.path)](
+            Progress& progress) { return openDocument(path, roots, original, progress); },
+        [this](OpenedDocument opened) {
+            FilesRead::of(workspace_.jobs()).noteOpened(opened);
+            showNewVersion(workspace_, std::move(opened.document));
+        });
 }
 
 bool Reloader::stale() const {
@@ -48,18 +44,7 @@ bool Reloader::stale() const {
 }
 
 Reloader::Stamps Reloader::readStamps() const {
-    const Model& model = workspace_.document()->model;
-    std::vector<std::string> paths = model.sideFiles;
-    paths.push_back(model.path);
-    Stamps stamps;
-    bool present = false;
-    for (const std::string& path : paths) {
-        struct stat file{};
-        present = ::stat(path.c_str(), &file) == 0;
-        stamps.insert(stamps.end(), {static_cast<std::int64_t>(file.st_ino), file.st_size, file.st_mtim.tv_sec,
-                                     file.st_mtim.tv_nsec});
-    }
-    return present ? stamps : Stamps();  // The last path is the model's own; a model opens without its weights.
+    return stampsOf(workspace_.document()->model);
 }
 
 void Reloader::follow() {
@@ -67,7 +52,7 @@ void Reloader::follow() {
     if (graph_.lock() == graph) return;  // A run's result: the file was not read again.
     reading_.cancel();
     graph_ = graph;
-    opened_ = lastSeen_ = readStamps();
+    opened_ = lastSeen_ = FilesRead::of(workspace_.jobs()).stampsWhenOpened(workspace_.document()->model);
     poll_.start();
 }
 

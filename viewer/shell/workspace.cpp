@@ -1,9 +1,9 @@
 #include "shell/workspace.h"
 
-#include <opscope/analysis/diff/lend_provenance.h>
 #include <opscope/ir/describe.h>
 
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/page.h"
 #include "shell/theme.h"
 
@@ -12,17 +12,19 @@ namespace opscope::viewer {
 Workspace::Workspace(std::vector<std::string> sourceRoots) : sourceRoots_(std::move(sourceRoots)) {}
 
 void Workspace::open(const std::string& path, const std::string& node) {
-    using Opened = std::pair<std::shared_ptr<const Document>, Selection>;
+    using Opened = std::pair<OpenedDocument, Selection>;
     opening_.start(
         tr("Opening %1").arg(display(path)),
         [path, node, roots = sourceRoots_, original = originalOf(path)](Progress& progress) {
-            Model model = openModel(path, {.sourceRoots = roots, .progress = &progress});
-            if (!original.empty()) lendProvenance(model, original, &progress);
-            auto document = makeDocument(std::move(model), &progress);
-            const Selection first{.node = node.empty() ? document->finding.node : findNode(document->graph(), node)};
-            return Opened(std::move(document), first);
+            OpenedDocument opened = openDocument(path, roots, original, progress);
+            const Document& document = *opened.document;
+            const Selection first{.node = node.empty() ? document.finding.node : findNode(document.graph(), node)};
+            return Opened(std::move(opened), first);
         },
-        [this](Opened opened) { setDocument(std::move(opened.first), opened.second); });
+        [this](Opened opened) {
+            FilesRead::of(jobs_).noteOpened(opened.first);
+            setDocument(std::move(opened.first.document), opened.second);
+        });
 }
 
 void Workspace::setDocument(std::shared_ptr<const Document> document, const Selection& selection) {
@@ -37,6 +39,7 @@ void Workspace::adopt(std::shared_ptr<const Document> document, const Selection&
     replacedSameModel_ = sameModel;
     document_ = std::move(document);
     selection_ = selection;
+    if (!sameModel) FilesRead::of(jobs_).forgetRoles();
     emit documentChanged();
     emit selectionChanged();
 }

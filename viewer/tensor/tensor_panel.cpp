@@ -11,6 +11,7 @@
 
 #include <opscope/analysis/compare/judge.h>
 #include <opscope/analysis/compare/reference_value.h>
+#include <opscope/base/destination.h>
 #include <opscope/base/file.h>
 #include <opscope/base/result.h>
 #include <opscope/base/text.h>
@@ -19,8 +20,9 @@
 
 #include "shell/choose_file.h"
 #include "shell/document.h"
+#include "shell/files_read.h"
 #include "shell/labels.h"
-#include "shell/overwrite.h"
+#include "shell/number_text.h"
 #include "shell/theme.h"
 #include "tensor/colour_scale.h"
 #include "tensor/slice_controls.h"
@@ -338,13 +340,13 @@ void TensorPanel::refresh() {
 void TensorPanel::readOut(std::size_t position) {
     if (layers_.empty() || position >= layers_.front().summary->tensor.size()) return;
     const auto element = [&](std::size_t layer) {
-        return QString::fromStdString(formatElement(layers_[layer].summary->tensor, position));
+        return QString::fromStdString(elementText(layers_[layer].summary->tensor, position));
     };
     const QString index = display(toString(coordinatesOf(position, slice_.shape)));
-    readout_->setText(layers_.size() == 1 ? tr("%1 = %2").arg(index, element(0))
-                                          : tr("%1   reference %2   backend %3   difference %4")
-                                                .arg(index, element(0), element(1),
-                                                     shortNumber(layers_[2].summary->tensor.get(position))));
+    if (layers_.size() == 1) return readout_->setText(tr("%1 = %2").arg(index, element(0)));
+    const QString difference = display(spellNan(shortNumber(layers_[2].summary->tensor.get(position)).toStdString()));
+    readout_->setText(
+        tr("%1   reference %2   backend %3   difference %4").arg(index, element(0), element(1), difference));
 }
 
 void TensorPanel::askWhereToSave() {
@@ -365,8 +367,9 @@ void TensorPanel::save(const QString& path) {
     saving_.emplace_back(std::make_unique<Job>(jobs_))
         ->start(
             tr("Saving the tensor"),
-            [document = document_, tensor = layers_[active_].summary->tensor, file = toPath(path)](Progress&) {
-                refuseToOverwrite(document->model, file);
+            [read = FilesRead::of(jobs_).with(document_->model), tensor = layers_[active_].summary->tensor,
+             file = toPath(path)](Progress&) {
+                checkDestinations({file}, read);
                 writeFile(file, encodeNpy(tensor));
                 return true;
             },

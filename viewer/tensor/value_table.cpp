@@ -6,6 +6,7 @@
 #include <QHeaderView>
 #include <QKeyEvent>
 
+#include "shell/number_text.h"
 #include "shell/theme.h"
 #include "tensor/colour_scale.h"
 
@@ -45,7 +46,7 @@ public:
 
     QVariant data(const QModelIndex& cell, int role) const override {
         if (!cell.isValid()) return {};
-        const auto text = [&] { return QString::fromStdString(formatElement(summary_->tensor, positionOf(cell))); };
+        const auto text = [&] { return QString::fromStdString(elementText(summary_->tensor, positionOf(cell))); };
         switch (role) {
         case Qt::DisplayRole:
             return text();

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/regions.h>
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/bodies.h>
 #include <opscope/ir/describe.h>
@@ -66,14 +67,7 @@ FlameBar barOf(const Document& document, const TimeSlice& slice, const std::vect
 }  // namespace
 
 std::string timeText(double ns) {
-    const char* unit = "ns";
-    if (ns < 999.5) return fmt::format("{:.0f} ns", ns);
-    for (const char* larger : {"µs", "ms", "s"}) {
-        if (ns < 999.5) break;
-        ns /= 1000;
-        unit = larger;
-    }
-    return fmt::format("{:.{}f} {}", ns, ns < 9.995 ? 2 : ns < 99.95 ? 1 : 0, unit);
+    return durationText(ns);
 }
 
 std::string shareText(double part, double whole) {

@@ -178,8 +178,12 @@ std::string BoxWriter::shapeOf(ValueId value) const {
 
 void BoxWriter::addWeight(Box& box, std::string_view role, ValueId value) const {
     const std::string elements = elementsOf(types_.facts[value.index()].constant);
-    addLine(box, TextRole::Weight, std::string(role) + (elements.empty() ? " " + shapeOf(value) : " = " + elements),
-            value);
+    std::string text = elements.empty() ? shapeOf(value) : "= " + elements;
+    // A vector's shape is one number, which by itself would read as its value.
+    const Type& type = types_[value];
+    if (elements.empty() && type.isTensor() && type.dims && type.dims->size() == 1)
+        text += text == "1" ? " value" : " values";
+    addLine(box, TextRole::Weight, std::string(role) + " " + text, value);
 }
 
 void BoxWriter::addAttributes(Box& box, const Node& node) const {
