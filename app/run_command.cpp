@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <opscope/analysis/compare/bisect.h>
+#include <opscope/analysis/compare/regions.h>
 #include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/tensor_file.h>
@@ -91,8 +92,8 @@ void printFinding(const Model& model, const Trace& trace, const std::optional<No
         rows.push_back({"number", fmt::format("{:.6g} does not fit in {}, whose largest is {:.6g}", *finding->unfit,
                                               toString(finding->type), highestValue(finding->type))});
     }
-    for (const InstanceStep& step : finding->value->instance)
-        rows.push_back({"inside", fmt::format("{}, iteration {}", nodeTitle(*model.graph, step.node), step.iteration)});
+    if (const Instance& instance = finding->value->instance; !instance.empty())
+        rows.push_back({"in", describeInstance(*model.graph, instance)});
     for (const NodeId other : fusedWith(trace, finding->node)) {
         if (other != finding->node) rows.push_back({"fused with", nodeTitle(*model.graph, other)});
     }

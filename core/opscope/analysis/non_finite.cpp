@@ -80,6 +80,19 @@ bool isMaskStep(const Node& node) {
     return isOneOf(node.op, {"Add", "Sub", "Mul", "Div", "Min", "Max", "Where", "Cast", "CastLike", "Identity"});
 }
 
+/// Whether the value is a constant NaN, or only its spread over a shape. JAX writes one into every `var` and `take`,
+/// for a select to pick in a case that does not arise. If it is ever picked or computed with, that node is the finding.
+bool isNanFill(const Graph& graph, const ObservedValue& observed, bool fillAbout) {
+    const NodeId producer = graph[observed.value].producer;
+    const std::vector<ValueId>& outputs = graph.main().outputs;
+    if (!producer || observed.statistics.nans != elementCount(observed.shape) ||
+        std::find(outputs.begin(), outputs.end(), observed.value) != outputs.end())
+        return false;
+    const std::string& op = graph[producer].op;
+    return isOneOf(op, {"Constant", "ConstantOfShape", "constant"}) ||
+           (fillAbout && isOneOf(op, {"Cast", "CastLike", "Expand", "convert", "broadcast", "broadcast_in_dim"}));
+}
+
 class OverflowProbe final : public NodeInterceptor {
 public:
     OverflowProbe(const Graph& graph, NonFinite& finding) : node_(graph[finding.node]), finding_(finding) {}
@@ -155,10 +168,14 @@ std::optional<NonFinite> findFirstNonFinite(const Trace& trace) {
     const Graph& graph = *trace.graph;
     std::vector<Seen> seen(graph.values.size());
     bool infinityAbout = false;
+    bool fillAbout = false;
     for (const ObservedValue& observed : trace.values) {
         const NodeId node = graph[observed.value].producer;
         const bool infinite = hasInfinity(observed.statistics);
-        if (observed.statistics.nans > 0) return NonFinite{&observed, node, true};
+        if (observed.statistics.nans > 0) {
+            if (!isNanFill(graph, observed, fillAbout)) return NonFinite{&observed, node, true};
+            fillAbout = true;
+        }
         if (infinite && node && !receivesInfinity(graph, node, seen, infinityAbout) &&
             (observed.statistics.positiveInfinities > 0 || !masksSoftmax(graph, node)))
             return NonFinite{&observed, node, false};
