@@ -65,13 +65,54 @@ TEST_F(Terminal, TheExampleInEachCommandsHelpRuns) {
         "for name in model old new; do cp conv.onnx $name.onnx; done;"
         "opscope run model.onnx --save-inputs in.npz --trace run.opscope");
     const bool haveOnednn = run("opscope run model.onnx --backend onednn").status == 0;
-    for (const std::string command :
-         {"info", "run", "compare", "diff", "memory", "conv", "export", "view", "backends", "ops"}) {
+    for (const std::string command : {"info", "run", "compare", "diff", "memory", "conv", "export", "view", "backends",
+                                      "ops", "demo", "generate"}) {
         const std::string example = succeed("opscope " + command + " --help | sed -n 's/^Example: //p'");
-        ASSERT_TRUE(example.starts_with("opscope " + command)) << command;
-        if ((command == "view" && !haveViewer()) || (contains(example, "onednn") && !haveOnednn)) continue;
-        succeed(example);
+        ASSERT_TRUE(contains(example, "opscope " + command)) << command;
+        const bool needsOnednn = command == "demo" || contains(example, "onednn");
+        if ((command == "view" && !haveViewer()) || (needsOnednn && !haveOnednn)) continue;
+        // With a display, the demo would wait for its window to be closed.
+        writeFile(path("example.sh"), "unset DISPLAY WAYLAND_DISPLAY\n" + example);
+        succeed("bash example.sh");
     }
+    EXPECT_EQ(exists("opscope-demo/compared.opscope"), haveOnednn);
+}
+
+TEST_F(Terminal, HelpIsAlsoACommand) {
+    EXPECT_EQ(succeed("opscope help"), succeed("opscope --help"));
+    EXPECT_EQ(succeed("opscope help diff"), succeed("opscope diff --help"));
+    expectSuggestion("help comprae", "compare");
+}
+
+TEST_F(Terminal, AMisspeltFlagGetsASuggestion) {
+    expectSuggestion("run model.onnx --bakend reference", "--backend");
+    expectSuggestion("run --bakend=reference model.onnx", "--backend");
+    expectSuggestion("run model.onnx -backend reference", "--backend");
+    expectSuggestion("run model.onnx --load_inputs in.npz", "--load-inputs");
+    expectSuggestion("export model.onnx --outptu=a.svg", "--output");
+    expectSuggestion("model.onnx --jsno", "--json");
+    expectSuggestion("--verison", "--version");
+}
+
+TEST_F(Terminal, AMisplacedFlagIsToldWhereItGoes) {
+    expectRefused("opscope run model.onnx --budget 1MiB",
+                  "run has no flag '--budget'\n  try: --budget goes after memory");
+    expectRefused("opscope --validate run model.onnx", "--validate goes after run");
+    expectRefused("opscope run model.onnx --quickly", "try: opscope run --help");
+    expectRefused("opscope run model.onnx --backend", "--backend needs a value");
+    expectRefused("opscope run model.onnx --seed 1 --seed 2", "--seed is given more than once");
+}
+
+TEST_F(Terminal, ANumberIsReadAsWrittenOrRefused) {
+    EXPECT_TRUE(contains(run("opscope run model.onnx --seed 010").err, "with seed 10"));
+    for (const std::string seed : {"-1", "1.5", "x", "18446744073709551615", "18446744073709551616"})
+        expectRefused("opscope run model.onnx --seed " + seed, "--seed cannot be '" + seed + "'");
+    expectRefused("opscope run model.onnx --threads 0", "use a whole number from 1 to 1024");
+    expectRefused("opscope run model.onnx --timeout nan", "--timeout cannot be 'nan'");
+}
+
+TEST_F(Terminal, AScopeGivenForANodeLeadsToItsNode) {
+    expectRefused("opscope info conv.onnx --node layer1", "'layer1/gate' (#1); give '#1'");
 }
 
 TEST_F(Terminal, AMisspeltNameGetsASuggestion) {

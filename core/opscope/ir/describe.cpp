@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 
 #include <fmt/core.h>
@@ -6,6 +7,23 @@
 #include <opscope/ir/describe.h>
 
 namespace opscope {
+namespace {
+
+/// People know a layer by its module's path, as `layer1.0.conv1`, which exporters do not use as the node's name.
+NodeId lastNodeOfScope(const Graph& graph, std::string_view path) {
+    const auto withSlashes = [](std::string text) {
+        std::replace(text.begin(), text.end(), '.', '/');
+        return text;
+    };
+    const std::string wanted = withSlashes(std::string(path));
+    for (std::size_t index = graph.nodes.size(); index-- > 0;) {
+        const ScopeId scope = originOf(graph, NodeId(index)).scope;
+        if (scope != 0 && withSlashes(graph.provenance.scopePath(scope)) == wanted) return NodeId(index);
+    }
+    return {};
+}
+
+}  // namespace
 
 std::string qualifiedOp(const Node& node) {
     return node.domain.empty() ? node.op : node.domain + "::" + node.op;
@@ -93,10 +111,12 @@ NodeId findNode(const Graph& graph, std::string_view nameOrId) {
         fail(fmt::format("{} nodes are named {}", matches.size(), quote(nameOrId)),
              "name one by its id, in quotes: " + listOf(matches));
     }
+    const std::string cause = fmt::format("no node is named {}", quote(nameOrId));
+    if (const NodeId last = lastNodeOfScope(graph, nameOrId))
+        fail(cause, fmt::format("that is a scope, which ends in {}; give '#{}'", nodeTitle(graph, last), last.index()));
     for (const Node& node : graph.nodes) names.push_back(node.name);
     const std::string near = closestMatch(nameOrId, names);
-    fail(fmt::format("no node is named {}", quote(nameOrId)),
-         near.empty() ? "give a node's name, or its id as '#12'" : fmt::format("did you mean {}?", quote(near)));
+    fail(cause, near.empty() ? "give a node's name, or its id as '#12'" : fmt::format("did you mean {}?", quote(near)));
 }
 
 }  // namespace opscope
