@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/diff/damage.h>
@@ -309,6 +310,28 @@ TEST_F(Inlining, TripsPastThoseThatAreRecordedAreJudgedByTheLoopsResult) {
     EXPECT_LT(trace.judgements.size(), kTrips);
     EXPECT_EQ(trace.judgements.back().value, graph.main().outputs[0]);
     EXPECT_EQ(trace.judgements.back().verdict, Verdict::Ok);
+}
+
+TEST_F(Inlining, EveryTripIsJudgedHoweverManyShapesALoopHas) {
+    const ValueId one = weight(f32({1}, {1}));
+    const auto body = [&](BlockId block, ValueId x) {
+        return add(block, "gate", "Sigmoid", {add(block, "grow", "Concat", {x, one}, {{"axis", 0}})});
+    };
+    loop(f32({1}, {1}), body, 40);
+    const Trace trace = compare({.backend = buildPath("tests/faulty.so")});
+    const Comparison comparison = summariseComparison(trace);
+    ASSERT_EQ(comparison.faults.size(), 40U);
+    EXPECT_EQ(trace.judgements[comparison.faults.back()].elements, 41U);
+}
+
+TEST_F(Inlining, AnElementLeftUnwrittenInALoopIsNaN) {
+    // Zero is the right answer here, and also what fresh memory is likely to hold.
+    loop(f32({2}, {1, -2}), [&](BlockId body, ValueId x) { return add(body, "gate", "Relu", {x}); });
+    const Trace trace = compare(
+        {.backend = buildPath("tests/faulty.so"), .backendOptions = {{"node", "gate"}, {"fault", "unwritten"}}});
+    const Comparison comparison = summariseComparison(trace);
+    ASSERT_FALSE(comparison.faults.empty());
+    EXPECT_TRUE(std::isnan(trace.judgements[comparison.faults[0]].worstActual));
 }
 
 TEST_F(Inlining, ABackendsErrorInALoopNamesTheBodysNode) {

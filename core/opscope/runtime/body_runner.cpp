@@ -8,7 +8,7 @@
 namespace opscope {
 namespace {
 
-/// A loop whose tensors grow would otherwise compile anew on every trip, and keep every program.
+/// The programs kept for one node. Where tensors grow with each trip, the last is replaced again and again.
 constexpr std::size_t kMostShapesOfOneNode = 32;
 
 bool canStandAlone(const Graph& graph, const Node& node, std::span<const Datum> operands) {
@@ -97,8 +97,9 @@ public:
         return true;
     }
 
-    std::vector<Datum> run(std::span<const Datum> operands) {
+    std::vector<Datum> run(std::span<const Datum> operands, bool watched) {
         feed(operands);
+        recorder_->setWatchedOutside(watched);
         recorder_->beginPass(1);  // Only the first pass records values, and the caller's recorder does that.
         std::vector<Datum> wanted = executor_->runPass();
         recorder_->endPass();
@@ -141,8 +142,8 @@ BodyRunner::LoneNode* BodyRunner::compiledFor(NodeId node, std::span<const Datum
     for (const std::unique_ptr<LoneNode>& lone : known) {
         if (lone->fits(operands)) return lone->taken() ? lone.get() : nullptr;
     }
-    if (known.size() == kMostShapesOfOneNode) return nullptr;
     recorder_.pause();
+    if (known.size() == kMostShapesOfOneNode) known.pop_back();
     known.push_back(std::make_unique<LoneNode>(*this, graph_[node], operands));
     recorder_.resume();
     return known.back()->taken() ? known.back().get() : nullptr;
@@ -155,7 +156,10 @@ std::vector<Datum> BodyRunner::intercept(NodeId node, const Instance& instance, 
     const bool offered = std::any_of(instance.begin(), instance.end(), steers);
     try {
         if (LoneNode* lone = offered ? compiledFor(node, operands) : nullptr) {
-            std::vector<Datum> results = lone->run(operands);
+            const std::vector<ValueId>& outputs = graph_[node].outputs;
+            const bool watched = std::any_of(outputs.begin(), outputs.end(),
+                                             [&](ValueId output) { return output && recorder_.wants(output); });
+            std::vector<Datum> results = lone->run(operands, watched);
             recorder_.creditKernel(backend_->name(), lone->kernelName());
             return results;
         }

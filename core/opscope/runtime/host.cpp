@@ -196,7 +196,7 @@ void* makeOutput(OpscopeRun* run, std::uint32_t value, const OpscopeTensor* layo
         }
         Tensor tensor = Tensor::uninitialised(*type, Shape(layout->dims, layout->dims + layout->rank));
         // All ones is a NaN in every wide float type, so an element that is never written cannot pass by luck.
-        if (run->unit.recorder.wants(ValueId(value)))
+        if (run->unit.recorder.watches(ValueId(value)))
             std::memset(tensor.mutableBytes().data(), 0xFF, tensor.byteSize());
         if ((port.flags & OPSCOPE_VALUE_OUTPUT) == 0) run->unit.recorder.pause();
         memory = tensor.mutableBytes().data();

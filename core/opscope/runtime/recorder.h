@@ -37,6 +37,10 @@ public:
     /// Whether the current pass records this value.
     bool wants(ValueId value) const;
 
+    /// Whether it will be looked at: by this pass, or by the run that this one is a part of.
+    bool watches(ValueId value) const { return watchedOutside_ || wants(value); }
+    void setWatchedOutside(bool watched) { watchedOutside_ = watched; }
+
     void value(ValueId value, const Datum& datum, Producer producer);  ///< Of the main block.
     void allocation(AllocationKind kind, ValueId value, std::int64_t bytes, bool byBackend);
 
@@ -82,6 +86,7 @@ private:
     TraceSink& sink_;
     const InlinedGraph* inlined_ = nullptr;
     std::vector<bool> chosen_;
+    bool watchedOutside_ = false;
     std::uint32_t pass_ = 0;
     std::int64_t passStart_ = 0;
     Clock::time_point origin_ = Clock::now();
