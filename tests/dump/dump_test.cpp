@@ -204,5 +204,30 @@ TEST_F(Dumped, ReadsNestedFoldersAndTraces) {
     EXPECT_EQ(readDump(folder.file("run.opscope"), *model.graph).entries.size(), 2U);
 }
 
+TEST_F(Dumped, WhatTheReferenceGaveForAnotherMeaningOfTheGraphIsJudged) {
+    build();
+    Graph recorded = *model.graph;
+    recorded.nodes[0].attributes.set("list", Ints(20, 1));
+    const TemporaryFolder folder;
+    saveTrace(
+        {.graph = std::make_shared<const Graph>(recorded),
+         .values = {{.value = recorded.nodes[0].outputs[0], .producer = Producer::Reference, .data = tensors["a"]}}},
+        folder.file("run.opscope"), {.weights = WeightStorage::Full});
+    const auto producerFor = [&](const Graph& graph) {
+        return readDump(folder.file("run.opscope"), graph).entries.at(0).producer;
+    };
+    EXPECT_EQ(producerFor(recorded), Producer::Reference);
+
+    Graph older = recorded;
+    older.nodes[0].version = 11;
+    EXPECT_EQ(producerFor(older), Producer::Backend);
+
+    Graph edited = recorded;
+    Ints list(20, 1);
+    list.back() = 2;
+    edited.nodes[0].attributes.set("list", list);
+    EXPECT_EQ(producerFor(edited), Producer::Backend);
+}
+
 }  // namespace
 }  // namespace opscope::test

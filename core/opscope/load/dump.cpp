@@ -26,21 +26,53 @@ bool sameStructure(const Graph& a, const Graph& b) {
            std::equal(a.values.begin(), a.values.end(), b.values.begin(), b.values.end(), sameName);
 }
 
-bool sameWeight(const Value& a, const Value& b) {
-    if (!a.weight || !b.weight) return !a.weight && !b.weight;
-    return (a.weight.knownHash() || !a.weight.whyUnavailable()) && a.weight.hash() == b.weight.hash();
+bool sameTensor(const LazyTensor& a, const LazyTensor& b) {
+    if (!a || !b) return !a && !b;
+    const auto canHash = [](const LazyTensor& tensor) { return tensor.knownHash() || !tensor.whyUnavailable(); };
+    return canHash(a) && canHash(b) && a.hash() == b.hash();
 }
 
-bool sameAttributes(const Node& a, const Node& b) {
-    return std::equal(a.attributes.begin(), a.attributes.end(), b.attributes.begin(), b.attributes.end(),
-                      [](const auto& x, const auto& y) {
-                          const auto& [name, value] = x;
-                          const auto& [otherName, other] = y;
-                          if (name != otherName || value.kind() != other.kind()) return false;
-                          return value.kind() == AttributeKind::Tensor
-                                     ? value.asTensor().hash() == other.asTensor().hash()
-                                     : toString(value) == toString(other);
-                      });
+bool sameWeight(const Value& a, const Value& b) {
+    return sameTensor(a.weight, b.weight);
+}
+
+bool sameAttributes(const Attributes& a, const Attributes& b);
+
+/// The text of an attribute leaves out the end of a long list, so lists are compared item by item.
+bool sameAttribute(const Attribute& a, const Attribute& b) {
+    if (a.kind() != b.kind()) return false;
+    switch (a.kind()) {
+    case AttributeKind::Ints:
+        return a.asInts() == b.asInts();
+    case AttributeKind::Floats:
+        return a.asFloats() == b.asFloats();
+    case AttributeKind::Strings:
+        return a.asStrings() == b.asStrings();
+    case AttributeKind::Tensor:
+        return sameTensor(a.asTensor(), b.asTensor());
+    case AttributeKind::List:
+        return std::equal(a.asList().begin(), a.asList().end(), b.asList().begin(), b.asList().end(), sameAttribute);
+    case AttributeKind::Dictionary:
+        return sameAttributes(a.asDictionary(), b.asDictionary());
+    default:
+        return toString(a) == toString(b);
+    }
+}
+
+bool sameAttributes(const Attributes& a, const Attributes& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const NamedAttribute& x, const NamedAttribute& y) {
+        return x.name == y.name && sameAttribute(x.value, y.value);
+    });
+}
+
+/// Of two nodes that sameStructure() pairs.
+bool sameMeaning(const Node& a, const Node& b) {
+    return a.domain == b.domain && a.version == b.version && a.overload == b.overload &&
+           sameAttributes(a.attributes, b.attributes);
+}
+
+bool sameDefaults(const Function& a, const Function& b) {
+    return sameAttributes(a.parameters, b.parameters);
 }
 
 Dump fromTrace(const std::string& path, const Graph& graph) {
@@ -48,7 +80,9 @@ Dump fromTrace(const std::string& path, const Graph& graph) {
     const Graph& own = *trace.graph;
     const bool aligned = sameStructure(own, graph);
     const bool identical = aligned &&
-                           std::equal(own.nodes.begin(), own.nodes.end(), graph.nodes.begin(), sameAttributes) &&
+                           std::equal(own.nodes.begin(), own.nodes.end(), graph.nodes.begin(), sameMeaning) &&
+                           std::equal(own.functions.begin(), own.functions.end(), graph.functions.begin(),
+                                      graph.functions.end(), sameDefaults) &&
                            std::equal(own.values.begin(), own.values.end(), graph.values.begin(), sameWeight);
     Dump dump;
     if (trace.run) dump = {.seed = trace.run->seed, .precision = trace.run->precision};
