@@ -35,6 +35,13 @@ TEST(Reduce, GivesTheIdentityOfAnEmptySet) {
     EXPECT_EQ(Op{"ReduceMax"}.run({Tensor(ElementType::Bool, {0})}).get(0), 0);
 }
 
+TEST(Reduce, AllowsAnyMeanOfAnEmptySet) {
+    const Datum mean = Op{"ReduceMean"}.runBounded({f32({0}, {})});
+    ASSERT_TRUE(mean.bound);
+    EXPECT_EQ(mean.bound.get(0), kInfinity);
+    EXPECT_FALSE(Op{"ReduceSum"}.runBounded({f32({0}, {})}).bound);
+}
+
 TEST(Reduce, IsExactOnLargeIntegers) {
     const std::int64_t large = std::int64_t{1} << 60;
     const Tensor x = i64({large, large + 1});

@@ -227,6 +227,8 @@ void boundReduce(BoundContext& context) {
     const Reduction reduction = reductionOf(context);
     const Tensor& x = context.input(0);
     const bool real = isFloat(x.type());
+    if (x.size() == 0 && reduction == Reduction::Mean)
+        return context.setUnbounded();  // The specification leaves it undefined.
     if (x.size() == 0 || (!real && staysIntegral(reduction) && context.exact())) return;
     Tensor bound(ElementType::Float64, context.output(0).shape());
     const Lanes lanes(x.shape(), reducedAxes(context, context.input(1), x.rank()));
