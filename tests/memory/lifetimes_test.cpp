@@ -1,6 +1,7 @@
 #include <opscope/analysis/memory/lifetimes.h>
 #include <opscope/analysis/memory/measured_memory.h>
 #include <opscope/builder/graph_builder.h>
+#include <opscope/formats/stablehlo/hlo_import.h>
 #include <opscope/load/inputs.h>
 #include <opscope/runtime/run.h>
 
@@ -45,6 +46,18 @@ TEST(Lifetimes, AChainWorksInPlaceButNotOnItsInput) {
     EXPECT_EQ(occupantAt(plan, 1, 1), 2U);
     EXPECT_EQ(occupantAt(plan, 1, 3), 4U);
     EXPECT_EQ(lifetimesOf(b, {.aliasing = false}).liveBytes, (Curve{80, 80, 80, 80}));
+}
+
+TEST(Lifetimes, StablehlosReshapeAndIdleConversionAreViews) {
+    const Graph graph = importStablehlo(R"(func.func @main(%x: tensor<10xf32>) -> tensor<2x5xf16> {
+        %a = stablehlo.reshape %x : (tensor<10xf32>) -> tensor<2x5xf32>
+        %b = stablehlo.convert %a : tensor<2x5xf32>
+        %c = stablehlo.convert %b : (tensor<2x5xf32>) -> tensor<2x5xf16>
+        return %c : tensor<2x5xf16>
+    })",
+                                        "views.mlir")
+                            .graph;
+    EXPECT_EQ(computeLifetimes(graph, inferTypes(graph), {}).liveBytes, (Curve{40, 40, 60}));
 }
 
 TEST(Lifetimes, ALiveViewOrAnOutputIsNotOverwritten) {

@@ -33,14 +33,16 @@ std::optional<bool> knownCondition(const Fact& fact) {
 }
 
 bool makesView(const Graph& graph, const Node& node, std::span<const Fact> facts) {
-    if (!node.domain.empty() || definitionOf(graph, node) == nullptr) return false;
-    const std::string& op = node.op;
-    if (op == "Dropout") return dropsNothing(node, facts);
-    if (op == "Cast" || op == "CastLike") {
+    const OpDef* op = definitionOf(graph, node);
+    if (op == nullptr) return false;
+    const bool onnx = node.domain.empty();
+    if (onnx && node.op == "Dropout") return dropsNothing(node, facts);
+    if (onnx ? node.op == "Cast" || node.op == "CastLike" : node.domain == "stablehlo" && node.op == "convert") {
         const ElementType from = facts[node.inputs[0].index()].type.element;
         return from != ElementType::Undefined && from == facts[node.outputs[0].index()].type.element;
     }
-    return op == "Reshape" || op == "Flatten" || op == "Squeeze" || op == "Unsqueeze" || op == "Identity";
+    // In any dialect, an op on shapes either measures its operand or gives the same elements another shape.
+    return op->category == OpCategory::Shape && !op->typeOnly.contains(0);
 }
 
 Overwriting overwritingOf(const Graph& graph, const Node& node, std::size_t operand, std::span<const Fact> facts) {
