@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <optional>
 
@@ -7,6 +6,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/npy.h>
 
@@ -42,8 +42,7 @@ std::string readText(ReadBytes read, std::size_t length) {
 std::int64_t parseSize(std::string_view text) {
     if (text.ends_with('L')) text.remove_suffix(1);  // Python 2's long integers.
     std::int64_t size = -1;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-    if (error != std::errc() || end != text.data() + text.size() || size < 0) failDamaged();
+    if (!parseWhole(text, size) || size < 0) failDamaged();
     return size;
 }
 

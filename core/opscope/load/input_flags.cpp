@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -26,10 +26,8 @@ struct Argument {
 
     template <class Number>
     Number number(std::string_view digits) const {
-        digits = trim(digits);
         Number value{};
-        const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-        if (error != std::errc() || end != digits.data() + digits.size()) reject();
+        if (!parseWhole(trim(digits), value)) reject();
         return value;
     }
 

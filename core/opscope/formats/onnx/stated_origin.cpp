@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <charconv>
 
 #include <opscope/base/limits.h>
+#include <opscope/base/number_text.h>
 #include <opscope/formats/onnx/stated_origin.h>
+#include <opscope/ir/model_notes.h>
 
 namespace opscope::onnx {
 namespace {
@@ -51,13 +52,6 @@ std::optional<std::vector<Row>> parseRows(std::string_view text, std::size_t wid
     return rows;
 }
 
-const std::string* find(const Annotations& annotations, std::string_view key) {
-    for (const Property& property : annotations.properties) {
-        if (property.key == key) return &property.value;
-    }
-    return nullptr;
-}
-
 void eraseOrigin(Annotations& annotations) {
     std::erase_if(annotations.properties, [](const Property& property) {
         return property.key == kScope || property.key == kStack || property.key == kInferred;
@@ -82,19 +76,17 @@ void stateOrigin(const Provenance& provenance, const Origin& origin, Annotations
 }
 
 std::optional<Origin> takeStatedOrigin(Annotations& annotations, Provenance& provenance) {
-    const std::string* scopeText = find(annotations, kScope);
+    const std::string* scopeText = findProperty(annotations, kScope);
     if (scopeText == nullptr) return std::nullopt;
-    const std::string* stackText = find(annotations, kStack);
+    const std::string* stackText = findProperty(annotations, kStack);
     auto scopes = parseRows(*scopeText, 2);
     const auto frames = parseRows(stackText != nullptr ? std::string_view(*stackText) : "", 4);
     if (!scopes || !frames) return std::nullopt;
 
-    Origin origin{.inferred = find(annotations, kInferred) != nullptr};
+    Origin origin{.inferred = findProperty(annotations, kInferred) != nullptr};
     for (const Row& row : *frames) {
         SourceLocation frame{.function = row[2], .file = row[0], .text = row[3]};
-        const char* end = row[1].data() + row[1].size();
-        const auto [stop, error] = std::from_chars(row[1].data(), end, frame.line);
-        if (error != std::errc() || stop != end) return std::nullopt;
+        if (!parseWhole(row[1], frame.line)) return std::nullopt;
         origin.stack = provenance.pushFrame(origin.stack, frame);
     }
     scopes->resize(std::min(scopes->size(), limits::kNesting));

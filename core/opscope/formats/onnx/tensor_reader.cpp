@@ -1,8 +1,8 @@
-#include <charconv>
 #include <cstring>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/onnx/conversions.h>
 #include <opscope/formats/onnx/packing.h>
@@ -180,8 +180,7 @@ private:
 std::uint64_t parseByteCount(const EntryProto& entry) {
     const std::string& text = entry.value();
     std::uint64_t count = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error != std::errc() || end != text.data() + text.size()) {
+    if (!parseWhole(text, count)) {
         fail(fmt::format("the {} of a tensor's external data is {}, not a number of bytes", entry.key(), quote(text)));
     }
     return count;

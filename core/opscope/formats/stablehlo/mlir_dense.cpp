@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/stablehlo/mlir_values.h>
 
@@ -30,12 +30,6 @@ private:
 LazyTensor splat(const Tensor& element, const Shape& shape) {
     if (elementCount(shape) == 1) return element.reshaped(shape);
     return {element.type(), shape, std::make_shared<const Splat>(element)};
-}
-
-template <class T, class... Base>
-bool parseWhole(std::string_view text, T& value, Base... base) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-    return error == std::errc() && end == text.data() + text.size();
 }
 
 bool storeNumber(std::string_view literal, Tensor& tensor, std::size_t position) {

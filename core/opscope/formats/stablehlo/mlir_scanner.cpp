@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/formats/stablehlo/mlir_scanner.h>
 
@@ -189,8 +190,7 @@ std::int64_t Scanner::integer() {
     const std::size_t start = offset();
     const std::string_view digits = number();
     std::int64_t value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error != std::errc() || end != digits.data() + digits.size()) {
+    if (!parseWhole(digits, value)) {
         failAt(start, fmt::format("{} is not a 64-bit integer", quote(digits.substr(0, 40))));
     }
     return value;

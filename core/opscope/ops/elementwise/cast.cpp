@@ -1,10 +1,10 @@
 #include <bit>
-#include <charconv>
 #include <cstring>
 
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/elementwise/groups.h>
 #include <opscope/ops/elementwise/inference.h>
@@ -66,12 +66,6 @@ Tensor toText(const Tensor& x) {
         }
     }
     return Tensor::fromStrings(x.shape(), std::move(texts));
-}
-
-template <class T>
-bool parseWhole(std::string_view text, T& value) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc() && end == text.data() + text.size();
 }
 
 /// The numbers that strings spell: in `type` if that is an integer type, whose low bits matter, else as float64.

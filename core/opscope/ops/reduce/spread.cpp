@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
+#include <opscope/ops/elementwise/broadcast.h>
 #include <opscope/ops/reduce/spread.h>
 
 namespace opscope {
@@ -19,14 +20,8 @@ void requireSpreadsOver(const InferContext& context, std::size_t position, const
 
 std::vector<std::size_t> spreadPositions(std::span<const std::int64_t> from, std::span<const std::int64_t> to) {
     std::vector<std::size_t> positions(elementCount(to));
-    const Shape strides = stridesOf(from);
-    Shape index(to.size());
-    for (std::size_t& position : positions) {
-        for (std::size_t axis = 0; axis < from.size(); ++axis) {
-            if (from[axis] != 1) position += index[to.size() - from.size() + axis] * strides[axis];
-        }
-        nextIndex(index, to);
-    }
+    const Broadcast broadcast(from, to);
+    for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = broadcast.sourceOf(i);
     return positions;
 }
 
