@@ -147,8 +147,9 @@ TEST(Lifetimes, SizesThatDependOnDataAreUnknownOrFromATrace) {
 
 TEST(Lifetimes, TotalsStopAtTheLargestNumber) {
     GraphBuilder b;
-    const ValueId x = b.input(kFloat, {std::int64_t{1} << 61});
-    b.output(b.neg(x));
+    b.output(b.neg(b.input(kFloat, {1})));
+    // Only a declared size can be this large: a node's result is limited.
+    for (int i = 0; i < 2; ++i) b.output(b.input(kFloat, {std::int64_t{1} << 61}));
     b.output(b.input(kFloat, {std::int64_t{1} << 62}));
     const Lifetimes plan = lifetimesOf(b);
     EXPECT_EQ(plan.peakBytes, UINT64_MAX);
