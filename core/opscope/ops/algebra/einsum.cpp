@@ -11,7 +11,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/algebra/groups.h>
-#include <opscope/ops/algebra/steps.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::algebra {
 namespace {

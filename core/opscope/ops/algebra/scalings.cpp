@@ -4,7 +4,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
 #include <opscope/ops/algebra/groups.h>
-#include <opscope/ops/algebra/steps.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::algebra {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/attention/heads.h>
 #include <opscope/ops/reduce/spread.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::attention {
 namespace {

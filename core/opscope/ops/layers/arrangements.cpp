@@ -4,6 +4,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/layers/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::layers {
 namespace {
@@ -28,7 +29,7 @@ void expandSplit(Expander& e) {
 
 void expandSlice(Expander& e) {
     const std::int64_t axis = axisOr(e, "slice_dim");
-    const std::int64_t size = sizeNow(bottomDims(e)[axis]);
+    const std::int64_t size = steps::fixedSize(bottomDims(e)[axis]);
     const auto tops = static_cast<std::int64_t>(e.outputCount());
     Ints ends = e.intsAttributeOr("slice_point", {});
     if (ends.empty()) {

@@ -2,8 +2,8 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/layers/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::layers {
 
@@ -84,16 +84,6 @@ Ints spatialList(const Expander& e, std::string_view attribute, std::int64_t lea
     return list;
 }
 
-Ints joined(Ints first, const Ints& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
-
-std::int64_t sizeNow(const Dim& size) {
-    if (!size.isConstant()) throw RankUnknown();
-    return size.value();
-}
-
 void requireSameShape(const Dims& a, const Dims& b, std::string_view what) {
     bool differ = a.size() != b.size();
     for (std::size_t axis = 0; !differ && axis < a.size(); ++axis) differ = provablyDifferent(a[axis], b[axis]);
@@ -103,7 +93,7 @@ void requireSameShape(const Dims& a, const Dims& b, std::string_view what) {
 }
 
 ValueId replaceAxes(Expander& e, ValueId x, std::int64_t first, std::int64_t last, const Ints& sizes) {
-    ValueId shape = e.ints(joined(Ints(static_cast<std::size_t>(first), 0), sizes));
+    ValueId shape = e.ints(steps::joined(Ints(static_cast<std::size_t>(first), 0), sizes));
     if (last < std::ssize(e.dims(x)))
         shape = e.emit("Concat", {shape, e.emit("Shape", {x}, {{"start", last}})}, {{"axis", 0}});
     return e.emit("Reshape", {x, shape});

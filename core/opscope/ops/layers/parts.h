@@ -36,11 +36,6 @@ std::int64_t axisOf(const Expander& e, std::string_view attribute = "axis");  //
 /// One number, at least `least`, for each spatial axis. The attribute may give one for all, or be missing for `least`.
 Ints spatialList(const Expander& e, std::string_view attribute, std::int64_t least);
 
-Ints joined(Ints first, const Ints& second);
-
-/// A size that the expansion needs as a number. If it is none yet, the results stay unknown until the graph runs.
-std::int64_t sizeNow(const Dim& size);
-
 /// Layers do not broadcast. `what` names the two in the error.
 void requireSameShape(const Dims& a, const Dims& b, std::string_view what);
 

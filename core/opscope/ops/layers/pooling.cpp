@@ -6,8 +6,8 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/layers/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::layers {
 namespace {
@@ -24,7 +24,7 @@ ValueId appendEmptyWindows(Expander& e, ValueId y, const Ints& kernel, const Int
     const Dims& dims = bottomDims(e);
     for (std::size_t i = 0; i < kernel.size(); ++i) {
         if (strides[i] <= kernel[i]) continue;
-        const std::int64_t size = sizeNow(dims[i + 2]);
+        const std::int64_t size = steps::fixedSize(dims[i + 2]);
         const std::int64_t start = (size - kernel[i] + strides[i] - 1) / strides[i] * strides[i];
         if (start < size) continue;
         const bool dividesByZero = !isGxm(e) && start == size;
@@ -60,7 +60,7 @@ ValueId pool(Expander& e, ValueId x, bool maximum) {
     }
     Attributes window{{"kernel_shape", kernel},
                       {"strides", strides},
-                      {"pads", joined(pads, ends)},
+                      {"pads", steps::joined(pads, ends)},
                       {"ceil_mode", up && !padsOverhang ? 1 : 0}};
     if (!maximum) window.set("count_include_pad", 1);
     const ValueId y = e.emit(maximum ? "MaxPool" : "AveragePool", {x}, std::move(window));

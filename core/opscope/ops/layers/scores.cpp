@@ -3,8 +3,8 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/layers/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::layers {
 namespace {
@@ -45,8 +45,8 @@ Predictions predictionsOf(Expander& e) {
                          printable(toString(wanted)), printable(toString(given))),
              "give the scores as the first bottom, and the labels as the second");
     }
-    const std::int64_t inner = sizeNow(product(dims.subspan(axis + 1)));
-    Predictions made{.classes = sizeNow(dims[axis])};
+    const std::int64_t inner = steps::fixedSize(product(dims.subspan(axis + 1)));
+    Predictions made{.classes = steps::fixedSize(dims[axis])};
     made.scores = e.emit("Reshape", {widened(e, operand(e, 0)), e.ints({-1, made.classes, inner})});
     made.labels = e.emit("Reshape", {castTo(e, e.input(1), ElementType::Int64), e.ints({-1, inner})});
     made.counted = e.hasAttribute("ignore_label")

@@ -3,8 +3,8 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/layers/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::layers {
 namespace {
@@ -24,8 +24,9 @@ ValueId withOutputCount(const Expander& e, ValueId y) {
 ValueId convolve(Expander& e, ValueId weights, ValueId bias, std::string_view stride, std::string_view pad) {
     if (e.hasAttribute("axis") && axisOf(e) != 1) fail("the channels are not on axis 1", "reshape the bottom first");
     const Ints pads = spatialList(e, pad, 0);
-    Attributes window{
-        {"strides", spatialList(e, stride, 1)}, {"pads", joined(pads, pads)}, {"group", e.intAttribute("group")}};
+    Attributes window{{"strides", spatialList(e, stride, 1)},
+                      {"pads", steps::joined(pads, pads)},
+                      {"group", e.intAttribute("group")}};
     if (e.hasAttribute("kernel_size")) window.set("kernel_shape", spatialList(e, "kernel_size", 1));
     if (!isGxm(e)) window.set("dilations", spatialList(e, "dilation", 1));  // GxM reads the field and ignores it.
     std::vector<ValueId> operands{operand(e, 0), weights};
@@ -58,7 +59,8 @@ void expandInnerProduct(Expander& e) {
 
 ValueId perChannel(Expander& e, ValueId x, double value) {
     const Dims& dims = e.dims(x);
-    return e.emit("Expand", {e.scalar(e.elementType(x), value), e.ints({dims.size() > 1 ? sizeNow(dims[1]) : 1})});
+    return e.emit("Expand",
+                  {e.scalar(e.elementType(x), value), e.ints({dims.size() > 1 ? steps::fixedSize(dims[1]) : 1})});
 }
 
 /// The stored mean and variance are the operands from `statistics` on. Without them, the batch's own are used.

@@ -3,9 +3,9 @@
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
 #include <opscope/base/text.h>
-#include <opscope/ops/algebra/steps.h>
 #include <opscope/ops/families.h>
 #include <opscope/ops/registry.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope {
 namespace {

@@ -6,27 +6,28 @@
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
 #include <opscope/ops/microsoft/heads.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 
 ValueId widen(Expander& e, ValueId value) {
     const ElementType element = e.elementType(value);
-    return isFloat(element) && bitWidth(element) < 32 ? cast(e, value, ElementType::Float32) : value;
+    return isFloat(element) && bitWidth(element) < 32 ? steps::castTo(e, value, ElementType::Float32) : value;
 }
 
 ValueId splitHeads(Expander& e, ValueId x, std::int64_t heads, std::string_view name) {
-    const std::int64_t width = fixedSize(dimsOfRank(e, x, 3, name)[2]);
+    const std::int64_t width = steps::fixedSize(dimsOfRank(e, x, 3, name)[2]);
     if (width == 0 || width % heads != 0) {
         fail(fmt::format("the {} features of {} do not split into {} heads", width, name, heads),
              "make the number of heads a divisor of the last size");
     }
-    return transpose(e, reshape(e, x, {0, 0, heads, width / heads}), {0, 2, 1, 3});
+    return steps::transposed(e, reshape(e, x, {0, 0, heads, width / heads}), {0, 2, 1, 3});
 }
 
 ValueId scoresOf(Expander& e, ValueId query, ValueId key) {
     double scale = e.floatAttribute("scale");
-    if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(fixedSize(e.dims(query).back())));
-    return times(e, e.emit("MatMul", {widen(e, query), transpose(e, widen(e, key), {0, 1, 3, 2})}), scale);
+    if (scale == 0) scale = 1 / std::sqrt(static_cast<double>(steps::fixedSize(e.dims(query).back())));
+    return times(e, e.emit("MatMul", {widen(e, query), steps::transposed(e, widen(e, key), {0, 1, 3, 2})}), scale);
 }
 
 ValueId hide(Expander& e, ValueId scores, ValueId visible) {
@@ -35,8 +36,8 @@ ValueId hide(Expander& e, ValueId scores, ValueId visible) {
 }
 
 ValueId mixValues(Expander& e, ValueId weights, ValueId value) {
-    const ValueId mixed = transpose(e, e.emit("MatMul", {weights, widen(e, value)}), {0, 2, 1, 3});
-    return cast(e, reshape(e, mixed, {0, 0, -1}), e.elementType(e.input(0)));
+    const ValueId mixed = steps::transposed(e, e.emit("MatMul", {weights, widen(e, value)}), {0, 2, 1, 3});
+    return steps::castTo(e, reshape(e, mixed, {0, 0, -1}), e.elementType(e.input(0)));
 }
 
 namespace {
@@ -46,7 +47,7 @@ ValueId unpaddedKeys(Expander& e, ValueId mask, ValueId key) {
     const Dims& dims = e.dims(mask);
     if (dims.size() == 2 || dims.size() == 3) {
         const ValueId kept = e.emit("Greater", {mask, e.scalar(e.elementType(mask), 0)});
-        return unsqueeze(e, kept, dims.size() == 2 ? Ints{1, 2} : Ints{1});
+        return steps::unsqueezed(e, kept, dims.size() == 2 ? Ints{1, 2} : Ints{1});
     }
     // A vector holds each sequence's end, and then perhaps each one's start.
     const Dim& batch = e.dims(key)[0];
@@ -55,9 +56,9 @@ ValueId unpaddedKeys(Expander& e, ValueId mask, ValueId key) {
         fail(fmt::format("a padding mask of shape {} is not supported", toString(dims)),
              "use [batch], [2 * batch], [batch, keys] or [batch, queries, keys]");
     }
-    const ValueId shape =
-        e.emit("Concat", {e.ints({-1}), unsqueeze(e, sizeOf(e, key, 0), {0}), e.ints({1, 1, 1})}, {{"axis", 0}});
-    const ValueId limits = e.emit("Reshape", {cast(e, mask, ElementType::Int64), shape});
+    const ValueId shape = e.emit(
+        "Concat", {e.ints({-1}), steps::unsqueezed(e, sizeOf(e, key, 0), {0}), e.ints({1, 1, 1})}, {{"axis", 0}});
+    const ValueId limits = e.emit("Reshape", {steps::castTo(e, mask, ElementType::Int64), shape});
     const ValueId keys = countTo(e, sizeOf(e, key, 2));
     const ValueId beforeEnd = e.emit("Less", {keys, e.emit("Gather", {limits, integer(e, 0)})});
     if (!hasStarts) return beforeEnd;
@@ -85,7 +86,7 @@ ValueId earlierKeys(Expander& e, const Heads& heads) {
     const ValueId keys = sizeOf(e, heads.key, 2);
     const ValueId seen = plus(e, countTo(e, queries), integer(e, 1));
     const ValueId ends = e.emit("Where", {e.emit("Equal", {seen, queries}), keys, plus(e, seen, heads.pastLength)});
-    return e.emit("Less", {countTo(e, keys), unsqueeze(e, ends, {1})});
+    return e.emit("Less", {countTo(e, keys), steps::unsqueezed(e, ends, {1})});
 }
 
 ValueId attend(Expander& e, const Heads& heads, ValueId mask, ValueId bias) {
@@ -105,7 +106,7 @@ void expandAttention(Expander& e) {
     refuseUnlessDefault(e, "past_present_share_buffer");
     refuseOperand(e, 6, "past_sequence_length");
     const std::int64_t count = positiveAttribute(e, "num_heads");
-    const std::int64_t width = fixedSize(dimsOfRank(e, e.input(1), 2, "weights")[1]);
+    const std::int64_t width = steps::fixedSize(dimsOfRank(e, e.input(1), 2, "weights")[1]);
     const Ints sizes = e.intsAttributeOr("qkv_hidden_sizes", Ints(3, width / 3));
     if (sizes.size() != 3 || sizes[0] < 1 || sizes[0] > width / 2 || sizes[1] != sizes[0] ||
         sizes[2] != width - 2 * sizes[0]) {
@@ -127,7 +128,8 @@ void expandAttention(Expander& e) {
     }
     e.setOutput(0, attend(e, heads, e.input(3), e.input(5)));
     if (!e.wantsOutput(1)) return;
-    e.setOutput(1, e.emit("Concat", {unsqueeze(e, heads.key, {0}), unsqueeze(e, heads.value, {0})}, {{"axis", 0}}));
+    e.setOutput(1, e.emit("Concat", {steps::unsqueezed(e, heads.key, {0}), steps::unsqueezed(e, heads.value, {0})},
+                          {{"axis", 0}}));
 }
 
 /// MultiHeadAttention's first three operands by head, whichever way they come, with their biases added.
@@ -147,7 +149,7 @@ Heads headsOfOperands(Expander& e) {
     } else {
         given = {e.input(0), e.input(1), requiredOperand(e, 2, "value")};
     }
-    const std::int64_t width = fixedSize(dimsOfRank(e, given.query, 3, "query")[2]);
+    const std::int64_t width = steps::fixedSize(dimsOfRank(e, given.query, 3, "query")[2]);
     const auto biased = [&](ValueId x, std::int64_t first, std::int64_t last, std::string_view name) {
         return splitHeads(e, plus(e, x, slice(e, e.input(3), 0, first, last)), count, name);
     };
@@ -183,8 +185,8 @@ void expandRotary(Expander& e) {
     Attributes attributes{{"interleaved", e.attribute("interleaved")},
                           {"rotary_embedding_dim", e.attribute("rotary_embedding_dim")}};
     if (!byHead) {
-        const std::int64_t width = fixedSize(dimsOfRank(e, x, 3, "input")[2]);
-        const std::int64_t pairs = fixedSize(dimsOfRank(e, e.input(2), 2, "cos_cache")[1]);
+        const std::int64_t width = steps::fixedSize(dimsOfRank(e, x, 3, "input")[2]);
+        const std::int64_t pairs = steps::fixedSize(dimsOfRank(e, e.input(2), 2, "cos_cache")[1]);
         // Where whole heads turn, the cache's width gives their size.
         const bool whole = e.intAttribute("rotary_embedding_dim") == 0 && pairs > 0;
         attributes.set("num_heads", whole && e.intAttribute("num_heads") == 0 ? width / pairs / 2
@@ -193,8 +195,8 @@ void expandRotary(Expander& e) {
     const ValueId length = sizeOf(e, x, byHead ? 2 : 1);
     ValueId positions = e.input(1);
     if (e.dims(positions).size() < 2) positions = plus(e, countTo(e, length), reshape(e, positions, {}));  // The first.
-    const ValueId shape =
-        e.emit("Concat", {unsqueeze(e, sizeOf(e, x, 0), {0}), unsqueeze(e, length, {0})}, {{"axis", 0}});
+    const ValueId shape = e.emit(
+        "Concat", {steps::unsqueezed(e, sizeOf(e, x, 0), {0}), steps::unsqueezed(e, length, {0})}, {{"axis", 0}});
     e.setOutput(0, e.emit("RotaryEmbedding", {x, e.input(2), e.input(3), e.emit("Expand", {positions, shape})},
                           std::move(attributes)));
 }

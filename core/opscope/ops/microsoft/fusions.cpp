@@ -8,6 +8,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
 #include <opscope/ops/microsoft/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 namespace {
@@ -89,7 +90,7 @@ ValueId arranged(Expander& e, ValueId x, std::string_view flag, std::string_view
         std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
     }
     if (swaps && order.size() >= 2) std::swap(order[order.size() - 2], order.back());
-    return transpose(e, x, std::move(order));
+    return steps::transposed(e, x, std::move(order));
 }
 
 void expandFusedMatMul(Expander& e) {
@@ -98,9 +99,9 @@ void expandFusedMatMul(Expander& e) {
     const double alpha = e.floatAttribute("alpha");
     // The product may overflow float16 though its scaled value does not.
     const ElementType wide = element == ElementType::Float16 && alpha != 1 ? ElementType::Float32 : element;
-    const ValueId a = cast(e, arranged(e, e.input(0), "transA", "transBatchA"), wide);
-    const ValueId b = cast(e, arranged(e, e.input(1), "transB", "transBatchB"), wide);
-    e.setOutput(0, cast(e, times(e, e.emit("MatMul", {a, b}), alpha), element));
+    const ValueId a = steps::castTo(e, arranged(e, e.input(0), "transA", "transBatchA"), wide);
+    const ValueId b = steps::castTo(e, arranged(e, e.input(1), "transB", "transBatchB"), wide);
+    e.setOutput(0, steps::castTo(e, times(e, e.emit("MatMul", {a, b}), alpha), element));
 }
 
 void expandGelu(Expander& e) {

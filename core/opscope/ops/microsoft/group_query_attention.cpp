@@ -7,6 +7,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/ops/microsoft/heads.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 namespace {
@@ -49,10 +50,11 @@ void checkLengths(const Expander& e) {
 struct Lengths {
     explicit Lengths(Expander& e)
         : queries(sizeOf(e, e.input(Query), 1)),
-          total(cast(e, reshape(e, requiredOperand(e, TotalLength, "total_sequence_length"), {}), ElementType::Int64)),
+          total(steps::castTo(e, reshape(e, requiredOperand(e, TotalLength, "total_sequence_length"), {}),
+                              ElementType::Int64)),
           isPrompt(e.emit("Equal", {total, queries})) {
-        const ValueId given = cast(e, requiredOperand(e, LastPositions, "seqlens_k"), ElementType::Int64);
-        const ValueId batch = unsqueeze(e, sizeOf(e, e.input(Query), 0), {0});
+        const ValueId given = steps::castTo(e, requiredOperand(e, LastPositions, "seqlens_k"), ElementType::Int64);
+        const ValueId batch = steps::unsqueezed(e, sizeOf(e, e.input(Query), 0), {0});
         last = e.emit("Reshape", {given, e.emit("Concat", {batch, e.ints({1})}, {{"axis", 0}})});
         past = e.emit("Where", {isPrompt, integer(e, 0), e.emit("Sub", {plus(e, last, integer(e, 1)), queries})});
         positions = plus(e, past, countTo(e, queries));
@@ -68,7 +70,7 @@ struct Lengths {
 
 ValueId rotate(Expander& e, ValueId x, const Lengths& lengths) {
     const ValueId cosines = requiredOperand(e, Cosines, "cos_cache");
-    const std::int64_t pairs = fixedSize(dimsOfRank(e, cosines, 2, "cos_cache")[1]);
+    const std::int64_t pairs = steps::fixedSize(dimsOfRank(e, cosines, 2, "cos_cache")[1]);
     ValueId positions = lengths.positions;
     if (const ValueId given = e.input(PositionIds)) {  // A prompt heeds only the first, and counts on from it.
         const ValueId first = e.emit("Gather", {reshape(e, given, {-1}), integer(e, 0)});
@@ -87,13 +89,14 @@ ValueId updatedCache(Expander& e, ValueId cache, ValueId fresh, const Lengths& l
     const ValueId amongNew = e.emit("Min", {e.emit("Sub", {slots, lengths.past}), lengths.queries});
     const ValueId sources = e.emit("Where", {e.emit("Less", {slots, lengths.past}), slots, plus(e, room, amongNew)});
     const ValueId picked =
-        e.emit("GatherND", {transpose(e, rows, {0, 2, 1, 3}), unsqueeze(e, sources, {2})}, {{"batch_dims", 1}});
-    return transpose(e, picked, {0, 2, 1, 3});
+        e.emit("GatherND", {steps::transposed(e, rows, {0, 2, 1, 3}), steps::unsqueezed(e, sources, {2})},
+               {{"batch_dims", 1}});
+    return steps::transposed(e, picked, {0, 2, 1, 3});
 }
 
 /// The filled part of a cache, with each head repeated for the query heads that share it.
 ValueId sharedOut(Expander& e, ValueId cache, const Lengths& lengths, std::int64_t heads, std::int64_t group) {
-    const ValueId filled = e.emit("Slice", {cache, e.ints({0}), unsqueeze(e, lengths.total, {0}), e.ints({2})});
+    const ValueId filled = e.emit("Slice", {cache, e.ints({0}), steps::unsqueezed(e, lengths.total, {0}), e.ints({2})});
     if (group == 1) return filled;
     const ValueId owners = e.emit("Div", {countTo(e, integer(e, heads)), integer(e, group)});
     return e.emit("Gather", {filled, owners}, {{"axis", 1}});
@@ -101,7 +104,7 @@ ValueId sharedOut(Expander& e, ValueId cache, const Lengths& lengths, std::int64
 
 ValueId visibleKeys(Expander& e, const Lengths& lengths) {
     const ValueId keys = countTo(e, lengths.total);
-    const ValueId newest = unsqueeze(e, e.emit("Min", {lengths.positions, lengths.last}), {1, 3});
+    const ValueId newest = steps::unsqueezed(e, e.emit("Min", {lengths.positions, lengths.last}), {1, 3});
     const ValueId causal = e.emit("LessOrEqual", {keys, newest});
     if (e.intAttribute("local_window_size") == -1) return causal;
     // The window counts the query's own position.

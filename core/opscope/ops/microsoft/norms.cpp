@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <opscope/ops/microsoft/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 namespace {
@@ -12,7 +13,7 @@ ValueId inverseRootMeanSquare(Expander& e, ValueId x, std::int64_t axis, Element
     const std::size_t first = checkedAxis(axis, rank);
     Ints axes(rank - first);
     std::iota(axes.begin(), axes.end(), static_cast<std::int64_t>(first));
-    const ValueId wide = cast(e, x, type);
+    const ValueId wide = steps::castTo(e, x, type);
     const ValueId meanSquare = e.emit("ReduceMean", {e.emit("Mul", {wide, wide}), e.ints(axes)});
     return e.emit("Reciprocal", {e.emit("Sqrt", {plus(e, meanSquare, e.scalar(type, e.floatAttribute("epsilon")))})});
 }
@@ -48,10 +49,10 @@ void expandSkipSimplified(Expander& e) {
 /// The number of ones in each row of the mask, or zeros without one.
 ValueId maskLengths(Expander& e, ValueId ids, ValueId mask) {
     if (!mask) {
-        return e.emit("Expand", {e.scalar(ElementType::Int32, 0), unsqueeze(e, sizeOf(e, ids, 0), {0})});
+        return e.emit("Expand", {e.scalar(ElementType::Int32, 0), steps::unsqueezed(e, sizeOf(e, ids, 0), {0})});
     }
     const ValueId ones = e.emit("Equal", {mask, e.scalar(e.elementType(mask), 1)});
-    return e.emit("ReduceSum", {cast(e, ones, ElementType::Int32), e.ints({1})}, {{"keepdims", 0}});
+    return e.emit("ReduceSum", {steps::castTo(e, ones, ElementType::Int32), e.ints({1})}, {{"keepdims", 0}});
 }
 
 void expandEmbed(Expander& e) {

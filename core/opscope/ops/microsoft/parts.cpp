@@ -72,16 +72,6 @@ std::int64_t positiveAttribute(const Expander& e, std::string_view name) {
     return value;
 }
 
-std::int64_t fixedSize(const Dim& size) {
-    if (!size.isConstant()) throw RankUnknown();
-    return size.value();
-}
-
-ValueId cast(Expander& e, ValueId value, ElementType type) {
-    if (!value || e.elementType(value) == type) return value;
-    return e.emit("Cast", {value}, {{"to", static_cast<int>(type)}});
-}
-
 ValueId plus(Expander& e, ValueId value, ValueId addend) {
     return addend ? e.emit("Add", {value, addend}) : value;
 }
@@ -92,15 +82,6 @@ ValueId times(Expander& e, ValueId value, double factor) {
 
 ValueId reshape(Expander& e, ValueId value, const Ints& shape) {
     return e.emit("Reshape", {value, e.ints(shape)});
-}
-
-ValueId transpose(Expander& e, ValueId value, Ints order) {
-    if (std::is_sorted(order.begin(), order.end())) return value;
-    return e.emit("Transpose", {value}, {{"perm", std::move(order)}});
-}
-
-ValueId unsqueeze(Expander& e, ValueId value, const Ints& axes) {
-    return e.emit("Unsqueeze", {value, e.ints(axes)});
 }
 
 ValueId slice(Expander& e, ValueId value, std::int64_t axis, std::int64_t first, std::int64_t last) {

@@ -29,16 +29,10 @@ ValueId requiredOperand(const Expander& e, std::size_t position, std::string_vie
 const Dims& dimsOfRank(const Expander& e, ValueId value, std::size_t rank, std::string_view name);
 std::int64_t positiveAttribute(const Expander& e, std::string_view name);
 
-/// A size that the expansion needs as a number. If it is none yet, the results stay unknown until the graph runs.
-std::int64_t fixedSize(const Dim& size);
-
 // Shorthands for emitting. Those marked "optional" pass an omitted value through.
-ValueId cast(Expander& e, ValueId value, ElementType type);  ///< Optional.
-ValueId plus(Expander& e, ValueId value, ValueId addend);    ///< The addend is optional.
+ValueId plus(Expander& e, ValueId value, ValueId addend);  ///< The addend is optional.
 ValueId times(Expander& e, ValueId value, double factor);
 ValueId reshape(Expander& e, ValueId value, const Ints& shape);
-ValueId transpose(Expander& e, ValueId value, Ints order);
-ValueId unsqueeze(Expander& e, ValueId value, const Ints& axes);
 ValueId slice(Expander& e, ValueId value, std::int64_t axis, std::int64_t first, std::int64_t last);  ///< Optional.
 ValueId integer(Expander& e, std::int64_t value);                                                     ///< int64.
 ValueId sizeOf(Expander& e, ValueId value, std::int64_t axis);  ///< An int64 scalar.

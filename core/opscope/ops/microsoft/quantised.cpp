@@ -6,6 +6,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/ops/microsoft/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 namespace {
@@ -59,8 +60,8 @@ void expandPool(Expander& e) {
         std::rotate(toFirst.begin() + 1, toFirst.end() - 1, toFirst.end());
         std::rotate(toLast.begin() + 1, toLast.begin() + 2, toLast.end());
     }
-    const ValueId pooled = e.emit(wrappedOp(e), {transpose(e, dequantised(e, 0), toFirst)}, std::move(window));
-    setQuantised(e, transpose(e, pooled, toLast), 3);
+    const ValueId pooled = e.emit(wrappedOp(e), {steps::transposed(e, dequantised(e, 0), toFirst)}, std::move(window));
+    setQuantised(e, steps::transposed(e, pooled, toLast), 3);
 }
 
 void expandConcat(Expander& e) {
@@ -87,15 +88,16 @@ void expandWhere(Expander& e) {
 
 /// Integer sums as float32, scaled by both factors' scales.
 ValueId scaledSums(Expander& e, ValueId sums, ValueId aScale, ValueId bScale) {
-    const ValueId scale = e.emit("Mul", {cast(e, aScale, ElementType::Float32), cast(e, bScale, ElementType::Float32)});
-    return e.emit("Mul", {cast(e, sums, ElementType::Float32), scale});
+    const ValueId scale =
+        e.emit("Mul", {steps::castTo(e, aScale, ElementType::Float32), steps::castTo(e, bScale, ElementType::Float32)});
+    return e.emit("Mul", {steps::castTo(e, sums, ElementType::Float32), scale});
 }
 
 void expandGemm(Expander& e) {
     checkAttributes(e);
     const auto matrix = [&](std::size_t position, std::string_view name, std::string_view flag) {
         dimsOfRank(e, e.input(position), 2, name);
-        return e.intAttribute(flag) != 0 ? transpose(e, e.input(position), {1, 0}) : e.input(position);
+        return e.intAttribute(flag) != 0 ? steps::transposed(e, e.input(position), {1, 0}) : e.input(position);
     };
     const ValueId products =
         e.emit("MatMulInteger", {matrix(0, "A", "transA"), matrix(3, "B", "transB"), e.input(2), e.input(5)});
@@ -108,8 +110,9 @@ void expandGemm(Expander& e) {
 void expandIntegerToFloat(Expander& e) {
     checkAttributes(e);
     const ValueId sums = e.emit("MatMulInteger", {e.input(0), e.input(1), e.input(4), e.input(5)});
-    const ValueId y = plus(e, scaledSums(e, sums, e.input(2), e.input(3)), cast(e, e.input(6), ElementType::Float32));
-    e.setOutput(0, cast(e, y, e.elementType(e.input(2))));
+    const ValueId y =
+        plus(e, scaledSums(e, sums, e.input(2), e.input(3)), steps::castTo(e, e.input(6), ElementType::Float32));
+    e.setOutput(0, steps::castTo(e, y, e.elementType(e.input(2))));
 }
 
 void expandDynamicMatMul(Expander& e) {
@@ -150,12 +153,12 @@ void expandNBits(Expander& e) {
     } else {
         // Packed zero points fill a whole number of bytes for each column.
         if (e.elementType(zero) == ElementType::UInt8) zero = slice(e, unpacked(e, zero, columns, bits), 1, 0, blocks);
-        zero = cast(e, reshape(e, zero, {columns, blocks, 1}), element);
+        zero = steps::castTo(e, reshape(e, zero, {columns, blocks, 1}), element);
     }
     const ValueId stored = reshape(e, unpacked(e, e.input(1), columns, bits), {columns, blocks, block});
-    const ValueId real =
-        e.emit("Mul", {e.emit("Sub", {cast(e, stored, element), zero}), reshape(e, e.input(2), {columns, blocks, 1})});
-    const ValueId weights = transpose(e, slice(e, reshape(e, real, {columns, -1}), 1, 0, depth), {1, 0});
+    const ValueId real = e.emit("Mul", {e.emit("Sub", {steps::castTo(e, stored, element), zero}),
+                                        reshape(e, e.input(2), {columns, blocks, 1})});
+    const ValueId weights = steps::transposed(e, slice(e, reshape(e, real, {columns, -1}), 1, 0, depth), {1, 0});
     e.setOutput(0, plus(e, e.emit("MatMul", {e.input(0), weights}), e.input(5)));
 }
 

@@ -8,6 +8,7 @@
 #include <opscope/base/limits.h>
 #include <opscope/ops/stablehlo/convolution.h>
 #include <opscope/ops/stablehlo/tensor_ops.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::hlo_tensor {
 namespace {
@@ -22,7 +23,8 @@ Ints orderOf(const Attributes& numbers, std::string_view tensor, std::string_vie
         const Attribute* field = numbers.find(fmt::format("{}_{}_dimension", tensor, role));
         return field != nullptr ? field->asInt() : 0;
     };
-    Ints order = joined({axis(first), axis(second)}, listField(numbers, fmt::format("{}_spatial_dimensions", tensor)));
+    Ints order =
+        steps::joined({axis(first), axis(second)}, listField(numbers, fmt::format("{}_spatial_dimensions", tensor)));
     if (order.size() != rank) {
         fail(fmt::format("dimension_numbers gives the {} {} axes, but the rank is {}", tensor, order.size(), rank));
     }
@@ -39,7 +41,7 @@ Ints each(const Convolution& conv, Field field) {
 }
 
 Shape outputShape(const Convolution& conv) {
-    return joined({conv.batch, conv.groups * conv.outputFeatures}, each(conv, &ConvAxis::output));
+    return steps::joined({conv.batch, conv.groups * conv.outputFeatures}, each(conv, &ConvAxis::output));
 }
 
 /// [A·B, C, spatial...] as [B, A·C, spatial...], or with `outer` as [A·C, B, spatial...].
@@ -47,7 +49,8 @@ ValueId regrouped(Expander& e, ValueId x, std::int64_t groups, bool outer) {
     Shape shape = shapeOf(e, x);
     const auto field = static_cast<std::int64_t>(elementCount(std::span(shape).subspan(2)));
     const std::int64_t members = shape[0] / groups;
-    x = permuted(e, reshaped(e, x, {groups, members, shape[1], field}), outer ? Ints{0, 2, 1, 3} : Ints{1, 0, 2, 3});
+    x = steps::transposed(e, reshaped(e, x, {groups, members, shape[1], field}),
+                          outer ? Ints{0, 2, 1, 3} : Ints{1, 0, 2, 3});
     shape[0] = groups * shape[1];
     shape[1] = members;
     if (!outer) std::swap(shape[0], shape[1]);
@@ -79,7 +82,7 @@ ValueId convolveTransposed(Expander& e, const Convolution& conv, ValueId x, Valu
                   {{"group", conv.groups},
                    {"strides", each(conv, &ConvAxis::inputDilation)},
                    {"dilations", each(conv, &ConvAxis::kernelDilation)},
-                   {"pads", joined(before, after)},
+                   {"pads", steps::joined(before, after)},
                    {"output_padding", extra}});
 }
 
@@ -132,10 +135,10 @@ ValueId convolve(Expander& e, const Convolution& conv, ValueId x, ValueId w) {
     const Ints low = each(conv, &ConvAxis::low);
     const Ints high = each(conv, &ConvAxis::high);
     const Ints gaps = each(conv, [](const ConvAxis& a) { return a.inputDilation - 1; });
-    Ints pads = joined(low, high);
+    Ints pads = steps::joined(low, high);
     if (byPositions || gaps != Ints(gaps.size()) || *std::min_element(pads.begin(), pads.end()) < 0) {
-        x = padded(e, x, e.scalar(e.elementType(x), 0), joined({0, 0}, low), joined({0, 0}, high),
-                   joined({0, 0}, gaps));
+        x = padded(e, x, e.scalar(e.elementType(x), 0), steps::joined({0, 0}, low), steps::joined({0, 0}, high),
+                   steps::joined({0, 0}, gaps));
         pads = Ints(pads.size());
     }
     if (byPositions) return convolveByPositions(e, conv, x, w);
@@ -155,18 +158,18 @@ void expandConvolution(Expander& e) {
     Ints toResult(shape.size());
     for (std::int64_t k = 0; k < std::ssize(shape); ++k) toResult[conv.outputOrder[k]] = k;
     if (elementCount(shape) == 0 || elementCount(lhs) == 0 || elementCount(rhs) == 0) {
-        return finish(e, permuted(e, zeros(e, result, shape), toResult));
+        return finish(e, steps::transposed(e, zeros(e, result, shape), toResult));
     }
 
-    ValueId x = permuted(e, e.input(0), conv.inputOrder);
-    ValueId w = permuted(e, e.input(1), conv.kernelOrder);
+    ValueId x = steps::transposed(e, e.input(0), conv.inputOrder);
+    ValueId w = steps::transposed(e, e.input(1), conv.kernelOrder);
     if (conv.axes.empty()) {
         conv.axes.emplace_back();
-        x = reshaped(e, x, joined(shapeOf(e, x), {1}));
-        w = reshaped(e, w, joined(shapeOf(e, w), {1}));
+        x = reshaped(e, x, steps::joined(shapeOf(e, x), {1}));
+        w = reshaped(e, w, steps::joined(shapeOf(e, w), {1}));
     }
     if (conv.groupsSplitBatch) x = regrouped(e, x, conv.groups, false);
-    finish(e, converted(e, permuted(e, reshaped(e, convolve(e, conv, x, w), shape), toResult), result));
+    finish(e, converted(e, steps::transposed(e, reshaped(e, convolve(e, conv, x, w), shape), toResult), result));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/ops/stablehlo/tensor_ops.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::hlo_tensor {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 struct Side {
     Side(const Expander& e, std::size_t position, Ints batchAxes, Ints contractedAxes)
         : shape(shapeOf(e, e.input(position))), batch(std::move(batchAxes)), contracted(std::move(contractedAxes)) {
-        const Ints named = joined(batch, contracted);
+        const Ints named = steps::joined(batch, contracted);
         requireAxes(named, shape.size(),
                     fmt::format("the {} batching and contracting dimensions", position == 0 ? "lhs" : "rhs"));
         for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
@@ -30,8 +31,8 @@ struct Side {
     std::int64_t count(const Ints& axes) const { return static_cast<std::int64_t>(elementCount(sizes(axes))); }
 
     ValueId matrices(Expander& e, ValueId x, const Ints& rows, const Ints& columns) const {
-        return reshaped(e, permuted(e, x, joined(joined(batch, rows), columns)),
-                        joined(sizes(batch), {count(rows), count(columns)}));
+        return reshaped(e, steps::transposed(e, x, steps::joined(steps::joined(batch, rows), columns)),
+                        steps::joined(sizes(batch), {count(rows), count(columns)}));
     }
 
     Shape shape;
@@ -52,7 +53,7 @@ void contract(Expander& e, const Side& lhs, const Side& rhs) {
     const ElementType sums = accumulatorType(e.elementType(e.input(0)), e.elementType(e.input(1)), result);
     const ValueId a = lhs.matrices(e, converted(e, e.input(0), sums), lhs.free, lhs.contracted);
     const ValueId b = rhs.matrices(e, converted(e, e.input(1), sums), rhs.contracted, rhs.free);
-    const Shape shape = joined(lhs.sizes(joined(lhs.batch, lhs.free)), rhs.sizes(rhs.free));
+    const Shape shape = steps::joined(lhs.sizes(steps::joined(lhs.batch, lhs.free)), rhs.sizes(rhs.free));
     finish(e, converted(e, reshaped(e, e.emit("MatMul", {a, b}), shape), result));
 }
 

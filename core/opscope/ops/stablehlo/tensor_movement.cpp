@@ -10,6 +10,7 @@
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/stablehlo/tensor_ops.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::hlo_tensor {
 namespace {
@@ -41,7 +42,7 @@ ValueId broadcastInto(Expander& e, ValueId x, const Ints& axes, const Shape& sha
     std::sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return axes[a] < axes[b]; });
     // Expand aligns the last axes by itself.
     const bool trailing = axes.empty() || axes[order.front()] == std::ssize(shape) - std::ssize(axes);
-    x = permuted(e, x, order);
+    x = steps::transposed(e, x, order);
     if (!trailing || aligned == shape) x = reshaped(e, x, aligned);
     return aligned == shape ? x : e.emit("Expand", {x, e.ints(shape)});
 }
@@ -63,7 +64,7 @@ void expandBroadcastInDim(Expander& e) {
 }
 
 void expandBroadcast(Expander& e) {
-    const Shape shape = joined(e.intsAttribute("broadcast_sizes"), shapeOf(e, e.input(0)));
+    const Shape shape = steps::joined(e.intsAttribute("broadcast_sizes"), shapeOf(e, e.input(0)));
     elementCount(shape);
     finish(e, e.emit("Expand", {e.input(0), e.ints(shape)}));
 }
@@ -75,7 +76,7 @@ void expandReshape(Expander& e) {
 void expandTranspose(Expander& e) {
     const Ints order = listPerAxis(e, "permutation", e.dims(e.input(0)).size(), 0);
     requireAxes(order, order.size(), "permutation");
-    finish(e, permuted(e, e.input(0), order));
+    finish(e, steps::transposed(e, e.input(0), order));
 }
 
 void expandReverse(Expander& e) {

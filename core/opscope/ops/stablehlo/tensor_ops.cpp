@@ -8,6 +8,7 @@
 #include <opscope/base/text.h>
 #include <opscope/ops/families.h>
 #include <opscope/ops/stablehlo/tensor_ops.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope {
 
@@ -102,11 +103,6 @@ Ints listField(const Attributes& fields, std::string_view name) {
     return field != nullptr ? field->asInts() : Ints();
 }
 
-Ints joined(Ints first, const Ints& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
-
 ElementType accumulatorType(ElementType lhs, ElementType rhs, ElementType result) {
     if (isComplex(lhs) || isComplex(rhs) || isComplex(result)) fail("products of complex numbers are not supported");
     // Integer sums wrap alike whether they are narrowed before or after.
@@ -126,10 +122,6 @@ ValueId reshaped(Expander& e, ValueId value, const Shape& shape) {
     return e.emit("Reshape", {value, e.ints(shape)}, {{"allowzero", 1}});
 }
 
-ValueId permuted(Expander& e, ValueId value, const Ints& order) {
-    return std::is_sorted(order.begin(), order.end()) ? value : e.emit("Transpose", {value}, {{"perm", order}});
-}
-
 ValueId reversed(Expander& e, ValueId value, const Ints& axes) {
     if (axes.empty()) return value;
     const ValueId backwards = e.ints(Ints(axes.size(), -1));
@@ -138,7 +130,7 @@ ValueId reversed(Expander& e, ValueId value, const Ints& axes) {
 }
 
 ValueId padded(Expander& e, ValueId value, ValueId fill, const Ints& low, const Ints& high, const Ints& interior) {
-    Ints edges = joined(low, high);
+    Ints edges = steps::joined(low, high);
     for (std::size_t axis = 0; axis < interior.size(); ++axis) {
         if (interior[axis] == 0) continue;
         Shape shape = shapeOf(e, value);

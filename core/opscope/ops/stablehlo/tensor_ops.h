@@ -42,15 +42,12 @@ void requireAxes(const Ints& axes, std::size_t rank, std::string_view what);
 /// A field of a dimension-numbers record, which leaves out empty lists.
 Ints listField(const Attributes& fields, std::string_view name);
 
-Ints joined(Ints first, const Ints& second);
-
 /// The type in which products of these operands are summed for a result of that type.
 ElementType accumulatorType(ElementType lhs, ElementType rhs, ElementType result);
 
 // Each emits nothing where it would change nothing.
 ValueId converted(Expander& e, ValueId value, ElementType type);
 ValueId reshaped(Expander& e, ValueId value, const Shape& shape);
-ValueId permuted(Expander& e, ValueId value, const Ints& order);
 ValueId reversed(Expander& e, ValueId value, const Ints& axes);
 
 /// Puts `interior` copies of the scalar `fill` between neighbours, and then pads the edges. Negative padding crops.

@@ -1,9 +1,11 @@
-#include <opscope/ops/algebra/steps.h>
+#include <algorithm>
+
+#include <opscope/ops/steps.h>
 
 namespace opscope::steps {
 
 ValueId castTo(Expander& e, ValueId value, ElementType type) {
-    return e.elementType(value) == type ? value : e.emit("Cast", {value}, {{"to", static_cast<int>(type)}});
+    return !value || e.elementType(value) == type ? value : e.emit("Cast", {value}, {{"to", static_cast<int>(type)}});
 }
 
 ValueId widened(Expander& e, ValueId value) {
@@ -22,6 +24,20 @@ ValueId sizeOfAxis(Expander& e, ValueId value, std::int64_t axis) {
 
 ValueId unsqueezed(Expander& e, ValueId value, const Ints& axes) {
     return e.emit("Unsqueeze", {value, e.ints(axes)});
+}
+
+ValueId transposed(Expander& e, ValueId value, const Ints& order) {
+    return std::is_sorted(order.begin(), order.end()) ? value : e.emit("Transpose", {value}, {{"perm", order}});
+}
+
+std::int64_t fixedSize(const Dim& size) {
+    if (!size.isConstant()) throw RankUnknown();
+    return size.value();
+}
+
+Ints joined(Ints first, const Ints& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
 }
 
 }  // namespace opscope::steps
