@@ -1,6 +1,4 @@
-// The caller writes a trace that holds the graph, and a request; the worker opens the model itself and appends its run
-// to the trace. The backend is named in the request, which only the caller writes: no model or trace can choose one.
-// These files are passed as open descriptors, so they need no names that a kill could leave behind.
+// The caller's end of worker_protocol.h: starting the worker, and watching over it.
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -13,105 +11,29 @@
 #include <nlohmann/json.hpp>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <opscope/base/file.h>
-#include <opscope/base/function_ref.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/scratch.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/runtime/backends.h>
 #include <opscope/runtime/worker.h>
+#include <opscope/runtime/worker_protocol.h>
 #include <opscope/trace/trace_sink.h>
 
 namespace opscope {
 namespace {
 
+using namespace worker_protocol;
 using Clock = std::chrono::steady_clock;
 using Json = nlohmann::json;
 
-constexpr int kProgressDescriptor = 3;
 constexpr int kPreloadDescriptor = 4;
 constexpr double kLoadingSeconds = 60;
-
-struct ProgressMessage {
-    char stage[32];
-    std::size_t done;
-    std::size_t total;
-    int writeError = 0;
-};
-
-/// Sends the worker's progress up a pipe. Its messages are also the signs of life that the time limit watches for.
-class PipedProgress final : public Progress {
-public:
-    explicit PipedProgress(int repeats) : passes_(static_cast<std::size_t>(repeats) + 1) {}
-
-    void update(std::string_view stage, std::size_t done, std::size_t total) override {
-        if (stage == "running") {  // Each pass counts from zero.
-            if (done == 0 && begun_ < passes_) ++begun_;
-            done += total * (std::max<std::size_t>(begun_, 1) - 1);
-            total *= passes_;
-        }
-        if (stage == stage_ && Clock::now() - last_ < std::chrono::milliseconds(50)) return;
-        last_ = Clock::now();
-        stage_ = stage;
-        ProgressMessage message{{}, done, total};
-        stage.copy(message.stage, sizeof message.stage - 1);
-        if (::write(kProgressDescriptor, &message, sizeof message) < 0) cancel();
-    }
-
-private:
-    std::size_t passes_;
-    std::size_t begun_ = 0;
-    std::string stage_;
-    Clock::time_point last_;
-};
-
-/// Ends the worker when the trace cannot be written, with the system's error number as its last word on the pipe.
-/// An exception would pass for the failure of the node that was running, and a full disk has no room for the reason.
-class SinkOrExit final : public TraceSink {
-public:
-    explicit SinkOrExit(std::unique_ptr<TraceSink> sink) : sink_(std::move(sink)) {}
-
-    void setRun(const RunInfo& run) override {
-        guard([&] { sink_->setRun(run); });
-    }
-    void beginKernel(std::span<const NodeId> nodes) override {
-        guard([&] { sink_->beginKernel(nodes); });
-    }
-    void add(KernelEvent kernel) override {
-        guard([&] { sink_->add(std::move(kernel)); });
-    }
-    void add(ObservedValue value) override {
-        guard([&] { sink_->add(std::move(value)); });
-    }
-    void add(const AllocationEvent& allocation) override {
-        guard([&] { sink_->add(allocation); });
-    }
-    void add(Judgement judgement) override {
-        guard([&] { sink_->add(std::move(judgement)); });
-    }
-
-private:
-    static void guard(FunctionRef<void()> append) {
-        try {
-            append();
-        } catch (const Error& error) {
-            for (const int code : {ENOSPC, EDQUOT, EFBIG, EIO}) {
-                if (!error.diagnostic().cause.ends_with(std::strerror(code))) continue;
-                const ProgressMessage message{.writeError = code};
-                if (::write(kProgressDescriptor, &message, sizeof message) > 0) std::_Exit(2);
-            }
-            throw;
-        }
-    }
-
-    std::unique_ptr<TraceSink> sink_;
-};
 
 std::vector<char*> pointersTo(std::vector<std::string>& texts) {
     std::vector<char*> pointers;
@@ -227,103 +149,6 @@ std::optional<int> supervise(const WorkerOptions& worker, const Files& files, co
     }
 }
 
-/// CBOR, unlike JSON text, carries paths that are not UTF-8.
-std::string encodeRequest(const Model& model, const RunOptions& options, const std::string& inputs,
-                          const std::string& trace) {
-    Json request{{"model", model.path},
-                 {"inputs", inputs},
-                 {"trace", trace},
-                 {"backend", options.backend},
-                 {"threads", options.threads},
-                 {"record", options.record},
-                 {"repeats", options.repeats},
-                 {"seed", options.seed},
-                 {"observe", Json::array()},
-                 {"options", Json::array()},
-                 {"nodes", model.graph->nodes.size()},
-                 {"values", model.graph->values.size()},
-                 {"records", model.graph->provenance.recordCount()}};
-    for (const ValueId value : options.observe) request["observe"].push_back(value.index());
-    for (const Property& option : options.backendOptions)
-        request["options"].push_back(Json::array({option.key, option.value}));
-    std::string bytes;
-    Json::to_cbor(request, bytes);
-    return bytes;
-}
-
-RunOptions decodeOptions(const Json& request) {
-    RunOptions options{.backend = request.at("backend"),
-                       .threads = request.at("threads"),
-                       .record = request.at("record"),
-                       .repeats = request.at("repeats"),
-                       .seed = request.at("seed")};
-    for (const Json& value : request.at("observe")) options.observe.emplace_back(value.get<std::size_t>());
-    for (const Json& option : request.at("options")) options.backendOptions.push_back({option.at(0), option.at(1)});
-    return options;
-}
-
-constexpr char kContainerMark = '*';
-
-/// A container is a marked weight of its kind, element type and length, and its members follow it.
-void addDatum(Graph& holder, const std::string& name, const Datum& datum) {
-    if (datum.tensor) {
-        holder.addWeight(Graph::kMain, name, datum.tensor);
-        return;
-    }
-    const Ints facts{static_cast<int>(datum.kind), static_cast<int>(datum.itemElement), std::ssize(datum.items)};
-    holder.addWeight(Graph::kMain, name + kContainerMark, Tensor::fromInts(ElementType::Int64, {3}, facts));
-    for (const Datum& item : datum.items) addDatum(holder, name, item);
-}
-
-Datum takeDatum(const Graph& holder, std::size_t& next) {
-    const Value& stored = holder.values.at(next++);
-    if (!stored.name.ends_with(kContainerMark)) return stored.weight.load();
-    const Ints facts = stored.weight.load().toInts();
-    std::vector<Datum> items(facts.at(2));
-    for (Datum& item : items) item = takeDatum(holder, next);
-    return Datum::container(static_cast<TypeKind>(facts[0]), std::move(items), static_cast<ElementType>(facts[1]));
-}
-
-/// The inputs travel as a trace of a graph that has nothing else, numbered as in the model.
-void saveInputs(const Feeds& feeds, const std::string& path) {
-    Graph holder;
-    for (const auto& [value, datum] : feeds) addDatum(holder, std::to_string(value.index()), datum);
-    holder.seal();
-    saveTrace({std::make_shared<const Graph>(std::move(holder))}, path);
-}
-
-Feeds loadInputs(const std::string& path) {
-    Feeds feeds;
-    const Trace holder = readTrace(path);
-    for (std::size_t next = 0; next < holder.graph->values.size();) {
-        const ValueId input(std::stoul(holder.graph->values[next].name));
-        feeds.emplace_back(input, takeDatum(*holder.graph, next));
-    }
-    return feeds;
-}
-
-void writeCbor(const std::string& path, const Json& message) {
-    std::string bytes;
-    Json::to_cbor(message, bytes);
-    writeFile(path, bytes);
-}
-
-/// Lines that were lent to the model are not in its file, and the worker's errors should name them.
-std::shared_ptr<const Graph> withProvenanceOf(const Graph& saved, Graph graph) {
-    graph.provenance = saved.provenance;
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) graph.nodes[i].debug = saved.nodes.at(i).debug;
-    for (std::size_t i = 0; i < graph.values.size(); ++i) graph.values[i].debug = saved.values.at(i).debug;
-    return std::make_shared<const Graph>(std::move(graph));
-}
-
-Json describePlugin(const std::string& nameOrPath) {
-    try {
-        return {{"version", pluginVersion(nameOrPath)}};
-    } catch (const Error& error) {
-        return {{"cause", error.diagnostic().cause}, {"remedy", error.diagnostic().remedy}};
-    }
-}
-
 Diagnostic describeDeath(const Graph& graph, const RunInfo& run, std::optional<int> status, double timeout) {
     const std::string how = !status ? fmt::format("made no progress for {:g} s, and was stopped", timeout)
                             : WIFSIGNALED(*status)
@@ -350,13 +175,6 @@ std::unique_ptr<ScratchFile> beginTrace(const Model& model, const RunOptions& op
     std::unique_ptr<ScratchFile> nameless = worker.tracePath.empty() ? std::make_unique<ScratchFile>() : nullptr;
     saveTrace(start, nameless ? nameless->path() : worker.tracePath, {worker.weights, model.sources});
     return nameless ? std::move(nameless) : std::make_unique<ScratchFile>(worker.tracePath);
-}
-
-/// The signal is not sent if the caller died before it was asked for, but then the pipe has lost its reader.
-void dieWithCaller() {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    pollfd pipe{kProgressDescriptor, 0, 0};
-    if (::poll(&pipe, 1, 0) > 0 && (pipe.revents & POLLERR) != 0) std::_Exit(2);
 }
 
 }  // namespace
@@ -396,41 +214,6 @@ std::string pluginVersionInWorker(const std::string& nameOrPath) {
     const Json answer = Json::from_cbor(readFile(reply.path()));
     if (answer.contains("cause")) fail(answer.at("cause").get<std::string>(), answer.at("remedy").get<std::string>());
     return answer.at("version");
-}
-
-int workerMain(std::span<const std::string> arguments) {
-    if (arguments.size() != 1) fail("the worker command is for Opscope's own use");
-    dieWithCaller();
-    std::signal(SIGXFSZ, SIG_IGN);
-    const Json request = Json::from_cbor(readFile(arguments[0]));
-    if (request.contains("versionOf")) {
-        writeCbor(request.at("answer"), describePlugin(request.at("versionOf")));
-        return 0;
-    }
-    SinkOrExit sink(appendToTrace(request.at("trace")));
-    RunOptions options = decodeOptions(request);
-    PipedProgress progress(options.repeats);
-    options.progress = &progress;
-    Model model;
-    Feeds feeds;
-    try {
-        feeds = loadInputs(request.at("inputs"));
-        model = openModel(request.at("model"), {.progress = &progress});
-        if (model.graph->nodes.size() != request.at("nodes") || model.graph->values.size() != request.at("values")) {
-            fail(fmt::format("{} has changed since it was opened", quote(model.path)), "reload it");
-        }
-        if (model.graph->provenance.recordCount() != request.at("records"))
-            model.graph = withProvenanceOf(*readTrace(request.at("trace")).graph, *model.graph);
-    } catch (...) {
-        sink.setRun({.backend = options.backend, .outcome = Outcome::Failed, .failure = currentDiagnostic()});
-        return 2;
-    }
-    try {
-        runInto(sink, *model.graph, feeds, options);
-    } catch (const Error&) {
-        return 2;  // The trace says why.
-    }
-    return 0;
 }
 
 }  // namespace opscope
