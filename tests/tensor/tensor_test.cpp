@@ -71,6 +71,7 @@ TEST(Tensor, RefusesAbsurdShapesBeforeAllocating) {
 TEST(Tensor, PrintsTheShortestFaithfulText) {
     EXPECT_EQ(previewElements(tensorOf(Float16, {3}, {0.1, 1000.5, 2})), "[0.1, 1000.5, 2]");
     EXPECT_EQ(previewElements(iota({5}), 2), "[0, 1, ...]");
+    EXPECT_EQ(previewElements(f32({2}, {-std::nan(""), -0.0})), "[nan, -0]");
 }
 
 TEST(Tensor, HashTellsShapesApart) {

@@ -1,8 +1,7 @@
-#include <cmath>
-
 #include <opscope/eval/narrowing.h>
 #include <opscope/report/json_parts.h>
 #include <opscope/report/run_json.h>
+#include <opscope/report/shown_statistics.h>
 #include <opscope/runtime/run.h>
 
 namespace opscope {
@@ -10,15 +9,6 @@ namespace opscope {
 using namespace json;
 
 namespace {
-
-/// If it has none, its statistics are zeros that describe nothing.
-bool hasFiniteNumber(const ObservedValue& value) {
-    const Statistics& statistics = value.statistics;
-    const bool real = value.type != ElementType::String && value.type != ElementType::Complex64 &&
-                      value.type != ElementType::Complex128;
-    return real &&
-           elementCount(value.shape) > statistics.nans + statistics.positiveInfinities + statistics.negativeInfinities;
-}
 
 Json lossJson(const Graph& graph, NodeId node, const RoundingLoss& loss) {
     return {{"node", nodeJson(graph, node)}, {"largest", number(loss.extreme)}, {"error", number(loss.error)},
@@ -80,14 +70,13 @@ std::string runJson(const Trace& trace, bool validated, const std::optional<NonF
     for (const ValueId output : graph.main().outputs) {
         const ObservedValue* observed = findValue(trace, output);
         if (observed == nullptr) continue;
-        const Statistics& statistics = observed->statistics;
-        const auto figure = [&](double value) { return number(hasFiniteNumber(*observed) ? value : std::nan("")); };
+        const Statistics statistics = shownStatistics(*observed);
         report["outputs"].push_back({{"name", graph[output].name},
                                      {"element_type", toString(observed->type)},
                                      {"shape", observed->shape},
-                                     {"min", figure(statistics.minimum)},
-                                     {"max", figure(statistics.maximum)},
-                                     {"mean", figure(statistics.mean)},
+                                     {"min", number(statistics.minimum)},
+                                     {"max", number(statistics.maximum)},
+                                     {"mean", number(statistics.mean)},
                                      {"nans", statistics.nans},
                                      {"infinities", statistics.positiveInfinities + statistics.negativeInfinities}});
     }

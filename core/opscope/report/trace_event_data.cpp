@@ -1,3 +1,4 @@
+#include <opscope/report/shown_statistics.h>
 #include <opscope/report/trace_event_stream.h>
 
 namespace opscope::json {
@@ -199,7 +200,7 @@ private:
 
 Json observedJson(const ObservedValue& observed) {
     static constexpr const char* kProducers[] = {"input", "reference", "backend"};
-    const Statistics& statistics = observed.statistics;
+    const Statistics statistics = shownStatistics(observed);
     return {{"value", idJson(observed.value)},
             {"instance", instanceJson(observed.instance)},
             {"producer", kProducers[static_cast<std::size_t>(observed.producer)]},

@@ -147,6 +147,7 @@ std::uint64_t contentHash(const Tensor& tensor) {
 }
 
 std::string formatElement(const Tensor& tensor, std::size_t position) {
+    if (isFloat(tensor.type()) && std::isnan(tensor.get(position))) return "nan";  // Its sign means nothing.
     switch (tensor.type()) {
     case ElementType::String:
         return quote(tensor.strings()[position]);
