@@ -8,7 +8,7 @@
 
 #include <opscope/base/parallel.h>
 #include <opscope/base/text.h>
-#include <opscope/report/damage_json.h>
+#include <opscope/report/damage_tables.h>
 
 #include "run_text.h"
 #include "shared_flags.h"

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <opscope/report/damage_json.h>
+#include <opscope/report/damage_tables.h>
 
 namespace opscope {
 namespace {

@@ -12,6 +12,7 @@
 #include <QTableView>
 #include <QtTest/qtestmouse.h>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/file.h>
 #include <opscope/trace/trace_file.h>
 
@@ -84,10 +85,10 @@ struct TimelinePageTest : ::testing::Test {
 };
 
 TEST(TimelineText, TimesHaveThreeDigits) {
-    EXPECT_EQ(timeText(850), "850 ns");
-    EXPECT_EQ(timeText(12345), "12.3 µs");
-    EXPECT_EQ(timeText(999900), "1.00 ms");
-    EXPECT_EQ(timeText(1234e9), "1234 s");
+    EXPECT_EQ(durationText(850), "850 ns");
+    EXPECT_EQ(durationText(12345), "12.3 µs");
+    EXPECT_EQ(durationText(999900), "1.00 ms");
+    EXPECT_EQ(durationText(1234e9), "1234 s");
 }
 
 TEST_F(TimelinePageTest, TheHeadlineSplitsTheChosenPass) {

@@ -8,12 +8,12 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
 
 #include "shell/labels.h"
 #include "shell/theme.h"
-#include "timeline/pass_view.h"
 
 namespace opscope::viewer {
 namespace {
@@ -39,7 +39,7 @@ constexpr PlanField kFields[] = {{"extraFieldDims", &ConvPlan::extraFieldDims, n
                                  {"outChanGrainSize", &ConvPlan::outChanGrainSize, nullptr}};
 
 QString durationText(double nanoseconds) {
-    return QString::fromStdString(timeText(nanoseconds));
+    return QString::fromStdString(durationText(nanoseconds));
 }
 
 QString usefulText(double share) {

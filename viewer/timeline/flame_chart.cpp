@@ -6,6 +6,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/ops/op.h>
 
 #include "graph/colouring.h"
@@ -168,7 +169,7 @@ void FlameChart::paintBar(QPainter& painter, const FlameBar& bar, const QRectF& 
     if (box.height() < kLowestKernels) return write(display(bar.label), text, Qt::ElideRight);
     const QRectF line(text.left(), text.center().y() - 14, text.width(), 14);
     write(display(bar.label), line, Qt::ElideRight);
-    const QString time = QString::fromStdString(timeText(bar.end - bar.start));
+    const QString time = QString::fromStdString(durationText(bar.end - bar.start));
     painter.setPen(mix(fillOf(bar), theme().text, 0.7F));
     if (painter.fontMetrics().horizontalAdvance(time) < line.width())
         write(time, line.translated(0, 14), Qt::ElideNone);

@@ -66,10 +66,6 @@ FlameBar barOf(const Document& document, const TimeSlice& slice, const std::vect
 
 }  // namespace
 
-std::string timeText(double ns) {
-    return durationText(ns);
-}
-
 std::string shareText(double part, double whole) {
     if (part <= 0 || whole <= 0) return "0%";
     return part < whole / 1000 ? "<0.1%" : fmt::format("{:.1f}%", 100 * part / whole);
@@ -132,8 +128,8 @@ PassView::PassView(std::shared_ptr<const Document> source, std::optional<std::ui
 
 std::string PassView::describe(const FlameBar& bar) const {
     const Graph& graph = document->graph();
-    const std::string time = fmt::format("\n{}, {} of the pass, from {}", timeText(bar.end - bar.start),
-                                         shareText(bar.end - bar.start, passNs), timeText(bar.start));
+    const std::string time = fmt::format("\n{}, {} of the pass, from {}", durationText(bar.end - bar.start),
+                                         shareText(bar.end - bar.start, passNs), durationText(bar.start));
     if (bar.role == BarRole::Scope) return printable(graph.provenance.scopePath(bar.scope)) + time;
     const std::string kernel = printable(bar.kernel->name) + " on " + printable(bar.kernel->backend);
     if (bar.role == BarRole::Step) return printable(bar.label) + ", a step of " + kernel + time;

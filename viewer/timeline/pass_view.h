@@ -18,9 +18,6 @@ namespace opscope::viewer {
 
 struct Document;
 
-/// "850 ns", "12.3 µs", "1.50 s".
-std::string timeText(double ns);
-
 /// "12.3%", "<0.1%".
 std::string shareText(double part, double whole);
 

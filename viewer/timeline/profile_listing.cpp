@@ -5,6 +5,7 @@
 
 #include <QStringList>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/analysis/phrases.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -60,7 +61,7 @@ QString ProfileListing::cell(std::size_t row, ProfileColumn column) const {
     const std::optional<double> value = figure(row, column);
     if (!value) return QStringLiteral("–");
     if (column == ProfileColumn::Rate) return rateText(*value);
-    if (column == ProfileColumn::Time) return QString::fromStdString(timeText(*value));
+    if (column == ProfileColumn::Time) return QString::fromStdString(durationText(*value));
     if (column == ProfileColumn::Share) return QString::fromStdString(shareText(*value, profile_.kernelNs));
     const auto whole = static_cast<std::uint64_t>(std::clamp(*value, 0.0, 1e19));
     return QString::fromStdString(column == ProfileColumn::Bytes ? formatBytes(whole) : withCommas(whole));

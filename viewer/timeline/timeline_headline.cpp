@@ -8,6 +8,7 @@
 #include <QGridLayout>
 #include <QPainter>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/analysis/profile/profile.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -22,7 +23,7 @@ namespace {
 
 std::string titleOf(const PassView& pass, const RunInfo& run) {
     const std::string threads = run.threads > 0 ? ", " + countOf(run.threads, "thread") : "";
-    return timeText(pass.passNs) + (run.backend.empty() ? "" : " on " + printable(run.backend)) + threads;
+    return durationText(pass.passNs) + (run.backend.empty() ? "" : " on " + printable(run.backend)) + threads;
 }
 
 std::string sharesOf(const PassView& pass) {
@@ -37,7 +38,7 @@ std::string hottestOf(const Graph& graph, const Profile& byNode) {
     if (row == byNode.rows.end()) return "No kernel belongs to a node";
     const std::string source = printable(describeOrigin(graph, originOf(graph, row->node)));
     const std::size_t fused = row->nodes.size();
-    return fmt::format("{} {}{}{}", timeText(row->timeNs),
+    return fmt::format("{} {}{}{}", durationText(row->timeNs),
                        (byNode.timedPasses > 1 ? "(median) in " : "in ") + nodeTitle(graph, row->node),
                        fused > 1 ? fmt::format(" and {} fused with it", fused - 1) : "",
                        source.empty() ? "" : ", from " + source);
@@ -101,7 +102,7 @@ void TimelineHeadline::present(const PassView& pass, const Profile& byNode) {
     QStringList entries;
     for (const std::int64_t ns : run.passNs) {
         const QString name = entries.isEmpty() ? tr("Warm-up") : tr("Pass %1").arg(entries.size());
-        entries += name + QStringLiteral(": ") + QString::fromStdString(timeText(static_cast<double>(ns)));
+        entries += name + QStringLiteral(": ") + QString::fromStdString(durationText(static_cast<double>(ns)));
     }
     passes_->clear();
     passes_->addItems(entries);

@@ -9,6 +9,7 @@
 #include <QSplitter>
 #include <QToolButton>
 
+#include <opscope/analysis/duration_text.h>
 #include <opscope/base/text.h>
 
 #include "shell/document.h"
@@ -30,7 +31,8 @@ QString summaryOf(const Profile& profile, const std::vector<std::size_t>& rows) 
     if (rows.size() < profile.rows.size()) {
         double ns = 0;
         for (const std::size_t row : rows) ns += profile.rows[row].timeNs;
-        text = withCommas(rows.size()) + " of " + text + ": " + timeText(ns) + ", " + shareText(ns, profile.kernelNs);
+        text =
+            withCommas(rows.size()) + " of " + text + ": " + durationText(ns) + ", " + shareText(ns, profile.kernelNs);
     }
     if (profile.timedPasses > 1) text += " · medians of " + withCommas(profile.timedPasses) + " passes";
     return QString::fromStdString(text);

@@ -5,7 +5,7 @@
 
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
-#include <opscope/report/damage_json.h>
+#include <opscope/report/damage_tables.h>
 #include <opscope/report/markdown.h>
 
 namespace opscope {

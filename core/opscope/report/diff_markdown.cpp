@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
-#include <opscope/report/damage_json.h>
+#include <opscope/report/damage_tables.h>
 #include <opscope/report/diff_markdown.h>
 #include <opscope/report/markdown.h>
 
