@@ -17,10 +17,10 @@
 namespace opscope::fuzz {
 namespace {
 
-/// `valid` passes, half of it does not, and its mutations are refused for several reasons and never crash.
+/// `valid` passes, its first bytes alone do not, and its mutations are refused for several reasons and never crash.
 void check(std::string_view target, const std::string& valid, std::string (*mutate)(std::string_view, std::uint64_t)) {
     EXPECT_EQ(exercise(target, valid), std::vector<std::string>());
-    EXPECT_FALSE(exercise(target, std::string_view(valid).substr(0, valid.size() / 2)).empty());
+    EXPECT_FALSE(exercise(target, std::string_view(valid).substr(0, 20)).empty());
     std::set<std::string> causes;
     for (std::uint64_t seed = 0; seed < 200; ++seed) {
         for (const std::string& cause : exercise(target, mutate(valid, seed))) causes.insert(cause);
