@@ -38,7 +38,7 @@ constexpr PlanField kFields[] = {{"extraFieldDims", &ConvPlan::extraFieldDims, n
                                  {"inChanGrainSize", &ConvPlan::inChanGrainSize, nullptr},
                                  {"outChanGrainSize", &ConvPlan::outChanGrainSize, nullptr}};
 
-QString durationText(double nanoseconds) {
+QString timeLabel(double nanoseconds) {
     return QString::fromStdString(durationText(nanoseconds));
 }
 
@@ -134,7 +134,7 @@ void StepStrip::present(const ConvReport& report) {
         const bool multiplies = step.kind == conv::StepKind::Convolve;
         QString detail = step.isView() ? tr("view") : tr("copy %1").arg(display(formatBytes(step.bytesCopied())));
         if (multiplies) detail = tr("multiply");
-        if (reported.timeNs) detail += QStringLiteral(" · ") + durationText(*reported.timeNs);
+        if (reported.timeNs) detail += QStringLiteral(" · ") + timeLabel(*reported.timeNs);
         card->setData(Detail, detail);
         card->setData(Copies, !multiplies && !step.isView());
         card->setData(Footnote, usefulText(step.usefulShare));
@@ -207,9 +207,9 @@ void PlanEditor::present(const ConvReport& report) {
     for (const conv::PlanCost& cost : plans_) {
         auto* card = new QListWidgetItem(display(toString(cost.plan)), list_);
         card->setToolTip(plainTooltip(card->text()));
-        card->setData(Detail, durationText(cost.totalNs()) + QStringLiteral(" · ") + usefulText(cost.usefulShare));
+        card->setData(Detail, timeLabel(cost.totalNs()) + QStringLiteral(" · ") + usefulText(cost.usefulShare));
         card->setData(Footnote,
-                      tr("copy %1 + multiply %2").arg(durationText(cost.copyNs), durationText(cost.multiplyNs)));
+                      tr("copy %1 + multiply %2").arg(timeLabel(cost.copyNs), timeLabel(cost.multiplyNs)));
         card->setData(CopyShare, cost.copyNs / longest);
         card->setData(MultiplyShare, cost.multiplyNs / longest);
         if (isShown(cost)) list_->setCurrentItem(card);
