@@ -47,7 +47,7 @@ public:
     void write(std::span<const std::byte> bytes);
     void write(std::string_view text);
 
-    /// Where the data lies until commit(), for a library or another process that writes by path.
+    /// Where the data lies until commit(), for a library that writes by path.
     const std::string& temporaryPath() const { return temporary_; }
     void commit();
 

@@ -13,7 +13,7 @@ namespace opscope {
 struct Fact {
     Type type;
     LazyTensor constant;           ///< Its elements, if they are the same on every run.
-    std::optional<Dims> elements;  ///< Else, of a small integer or bool tensor: each as an expression of named sizes.
+    std::optional<Dims> elements;  ///< Else, of a small tensor computed from sizes: each as an expression of them.
 };
 
 /// Two sizes that a node needs to agree, though they are not written alike.

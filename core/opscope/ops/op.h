@@ -84,7 +84,7 @@ struct OpDef {
     /// known, so the kernel need not check again. An op with an expansion may leave it out.
     void (*infer)(InferContext&) = nullptr;
 
-    /// An op has either a reference kernel or an expansion into other ops.
+    /// An op has a reference kernel, an expansion into other ops, or both.
     void (*kernel)(KernelContext&) = nullptr;
     void (*expand)(Expander&) = nullptr;
 

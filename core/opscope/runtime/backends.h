@@ -25,7 +25,8 @@ std::vector<BackendStatus> listBackends();
 std::string defaultOptimisedBackend();
 
 /// The file of a plugin, given its name or, with a slash or a ".so", its path. Throws if there is none.
-/// Names are looked up in $OPSCOPE_PLUGIN_PATH, then in ../lib/opscope from the program, then where it was built.
+/// Names are looked up in $OPSCOPE_PLUGIN_PATH, then in the running program's installation, then in the one that it
+/// was linked against.
 std::string findPlugin(const std::string& nameOrPath);
 
 /// A library that a process must start with to load this plugin, such as a newer libstdc++; empty if there is none.
