@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <map>
 
+#include "clones.h"
+
 namespace opscope::xsmm {
 namespace {
 
@@ -59,9 +61,7 @@ template <int Width>
 }
 
 /// One position of a depthwise layer. It has no matrix product in it, so the vectors run across the groups.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx2", "default")]]
-#endif
+OPSCOPE_ALSO_FOR_AVX2
 void sumDepthwise(const float* window, std::span<const GemmKernel::Offset> taps, const float* weights,
                   std::int64_t channels, float* output) {
     std::int64_t c = 0;

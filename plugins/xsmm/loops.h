@@ -3,15 +3,10 @@
 
 #include <cmath>
 
+#include "clones.h"
 #include "common/threads.h"
 #include "common/values.h"
 #include "convolution.h"
-
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define OPSCOPE_ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
-#else
-#define OPSCOPE_ALSO_FOR_AVX2
-#endif
 
 namespace opscope::xsmm {
 

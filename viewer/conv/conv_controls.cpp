@@ -208,8 +208,7 @@ void PlanEditor::present(const ConvReport& report) {
         auto* card = new QListWidgetItem(display(toString(cost.plan)), list_);
         card->setToolTip(plainTooltip(card->text()));
         card->setData(Detail, timeLabel(cost.totalNs()) + QStringLiteral(" · ") + usefulText(cost.usefulShare));
-        card->setData(Footnote,
-                      tr("copy %1 + multiply %2").arg(timeLabel(cost.copyNs), timeLabel(cost.multiplyNs)));
+        card->setData(Footnote, tr("copy %1 + multiply %2").arg(timeLabel(cost.copyNs), timeLabel(cost.multiplyNs)));
         card->setData(CopyShare, cost.copyNs / longest);
         card->setData(MultiplyShare, cost.multiplyNs / longest);
         if (isShown(cost)) list_->setCurrentItem(card);
