@@ -43,7 +43,7 @@ def onnx_seeds():
                 del model.graph.input[index]
         if model.ByteSize() < LARGEST / 4:
             yield model.SerializeToString()
-    frames = "File \"net.py\", line 3, in forward\n    return x.relu()\n"
+    frames = 'File "net.py", line 3, in forward\n    return x.relu()\n'
     metadata = {
         "namespace": ": Net/block.0: Block/relu: aten.relu.default",
         "pkg.torch.onnx.class_hierarchy": "['Net', 'Block', 'aten.relu.default']",
