@@ -6,6 +6,7 @@
 #include <QApplication>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QSettings>
 #include <QTableView>
 
@@ -187,6 +188,7 @@ TEST_F(RealWindow, RunsWithATypedSizeAndReloadsKeepingTheSelection) {
     EXPECT_EQ(workspace->selection().node, kFlipped);
 
     desktop->press("F5");
+    desktop->click(*dynamic_cast<QMessageBox&>(awaitDialog()).button(QMessageBox::Discard));
     await("the reload", [this] { return !document().trace()->run; });
     EXPECT_EQ(workspace->selection().node, kFlipped);
 }

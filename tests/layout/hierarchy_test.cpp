@@ -128,7 +128,7 @@ TEST(Hierarchy, OpensOnlyTheLevelsThatFitAndRevealsTheRest) {
 TEST(Hierarchy, StopsShowingBodiesWhenCallsMultiply) {
     Sketch sketch;
     std::string callee = "Relu";
-    for (int level = 0; level < 30; ++level) {
+    for (int level = 0; level < 20; ++level) {  // A million calls.
         sketch.block = sketch.graph.addBlock();
         sketch.output(sketch.op(callee, {sketch.op(callee, {sketch.input()})}));
         callee = "f" + std::to_string(level);
