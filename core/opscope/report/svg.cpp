@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include <fmt/core.h>
+#include <fmt/format.h>  // With core.h alone, format_to needs a symbol that GCC and Clang name differently.
 
 #include <opscope/layout/box_text.h>
 #include <opscope/report/svg.h>
