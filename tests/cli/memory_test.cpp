@@ -86,7 +86,8 @@ TEST_F(MemoryCommand, SizesUnknownOpsAsDeclaredAndFoldsLargeConstants) {
     graph.values[mystery.index()].declared = declared;
     const ValueId hundred =
         apply(graph, "ReduceSum", {graph.addWeight(Graph::kMain, "ones", i64(std::vector<std::int64_t>(100, 1)))});
-    save(graph, apply(graph, "Tile", {mystery, hundred}));
+    const ValueId tiled = apply(graph, "Tile", {mystery, hundred});
+    save(graph, tiled);
     EXPECT_EQ(jsonOf({"memory", model, "--dim", "n=3"})["tensors"].back()["bytes"], 3 * 100 * 4);
 }
 
