@@ -1,8 +1,10 @@
 #include "shell/jobs.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
+#include <QCoreApplication>
 #include <QThreadPool>
 
 #include <opscope/base/result.h>
@@ -44,6 +46,46 @@ struct JobTask {
     Result<std::function<void()>> outcome;
 };
 
+namespace {
+
+/// A task on its way to another thread. Qt's locks order the hand-over too, but ThreadSanitizer cannot see those.
+class Parcel {
+public:
+    explicit Parcel(std::shared_ptr<JobTask> task) : task_(std::move(task)) { packed_.store(true); }
+    std::shared_ptr<JobTask> take() {
+        packed_.wait(false);
+        return std::move(task_);
+    }
+
+private:
+    std::shared_ptr<JobTask> task_;
+    std::atomic<bool> packed_;
+};
+
+struct Finished final : QEvent {
+    explicit Finished(std::shared_ptr<JobTask> task) : QEvent(User), parcel(std::move(task)) {}
+
+    Parcel parcel;
+};
+
+class Runnable final : public QRunnable {
+public:
+    Runnable(JobPool& pool, std::shared_ptr<JobTask> task) : pool_(pool), parcel_(std::move(task)) {}
+
+    void run() override {
+        std::shared_ptr<JobTask> task = parcel_.take();
+        if (task->progress.cancelled()) return;
+        task->outcome = catching([&] { return task->work(task->progress); });
+        QCoreApplication::postEvent(&pool_, new Finished(std::move(task)));
+    }
+
+private:
+    JobPool& pool_;
+    Parcel parcel_;
+};
+
+}  // namespace
+
 JobPool::JobPool() : threads_(std::make_unique<QThreadPool>()) {
     // A cancelled job may take a while to notice, and must not hold up the one that replaces it.
     threads_->setMaxThreadCount(std::max(4, threads_->maxThreadCount()));
@@ -65,15 +107,12 @@ void JobPool::cancelAll() {
 
 void JobPool::submit(const std::shared_ptr<JobTask>& task) {
     wanted_.push_back(task);
-    threads_->start([this, task] {
-        if (task->progress.cancelled()) return;
-        task->outcome = catching([&] { return task->work(task->progress); });
-        QMetaObject::invokeMethod(this, [this, task] { deliver(task); }, Qt::QueuedConnection);
-    });
+    threads_->start(new Runnable(*this, task));
     emit activityChanged();
 }
 
-void JobPool::deliver(const std::shared_ptr<JobTask>& task) {
+void JobPool::customEvent(QEvent* event) {
+    const std::shared_ptr<JobTask> task = static_cast<Finished*>(event)->parcel.take();
     if (std::erase(wanted_, task) == 0) return;
     if (task->outcome) {
         try {

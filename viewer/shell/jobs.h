@@ -38,7 +38,7 @@ signals:
 private:
     friend class Job;
     void submit(const std::shared_ptr<JobTask>& task);
-    void deliver(const std::shared_ptr<JobTask>& task);
+    void customEvent(QEvent* event) override;  ///< Delivers a finished task. No other event is posted here.
     void drop(const std::shared_ptr<JobTask>& task);
 
     std::unique_ptr<QThreadPool> threads_;
