@@ -135,7 +135,7 @@ void Schedule::allocate() {
 
 void Schedule::run(const plugin::Run& run) {
     const ThreadScope threads;
-    omp_set_num_threads(threads_);
+    useThreads(threads_);
     for (const Step& step : steps_) step(run);
 }
 

@@ -101,8 +101,11 @@ std::string preloadOf(const std::string& nameOrPath) {
 
 const OpscopeBackend& loadPlugin(const std::string& nameOrPath) {
     const std::string path = findPlugin(nameOrPath);
-    // OpenMP reads this as it loads. Its default spin makes a run thirty times slower when the cores are shared.
-    if (std::getenv("OMP_WAIT_POLICY") == nullptr) setenv("GOMP_SPINCOUNT", "1000", 0);
+    // OpenMP reads these as it loads. Its default spin makes a run thirty times slower when the cores are shared.
+    if (std::getenv("OMP_WAIT_POLICY") == nullptr) {
+        setenv("GOMP_SPINCOUNT", "20000", 0);  // Under half a millisecond.
+        setenv("KMP_BLOCKTIME", "1", 0);
+    }
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library == nullptr) {
         const std::string why = printable(dlerror());
