@@ -135,8 +135,10 @@ void Schedule::allocate() {
 
 void Schedule::run(const plugin::Run& run) {
     const ThreadScope threads;
-    useThreads(threads_);
-    for (const Step& step : steps_) step(run);
+    for (const Step& step : steps_) {
+        useThreads(threads_);
+        step(run);
+    }
 }
 
 }  // namespace opscope::xsmm
