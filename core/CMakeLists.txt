@@ -39,6 +39,10 @@ target_link_libraries(opscope-core
   PUBLIC opscope::plugin fmt::fmt Threads::Threads
   PRIVATE protobuf::libprotobuf $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::OPSCOPE_NEEDS
           -lbacktrace ${CMAKE_DL_LIBS})
+# <fmt/core.h> compiles faster than <fmt/format.h>. From fmt 12.2 on, it has fmt::format only when asked.
+if(NOT fmt_VERSION OR fmt_VERSION VERSION_GREATER_EQUAL 12)
+  target_compile_definitions(opscope-core PUBLIC $<BUILD_INTERFACE:FMT_DEPRECATED_HEAVY_CORE>)
+endif()
 # Whatever links the library learns where this build's plugins are, unless it is made to be installed.
 opscope_add_location(${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 set(stays "$<NOT:$<BOOL:$<TARGET_PROPERTY:OPSCOPE_RELOCATABLE>>>")
