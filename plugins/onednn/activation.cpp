@@ -64,6 +64,17 @@ Operation Clamp::exactly(const View& x, const View& y) const {
                          }));
 }
 
+bool Activation::needsFiniteValues() const {
+    return clamp || (function && function->algorithm == Algorithm::eltwise_gelu_erf);
+}
+
+Operation Activation::lastStepExactly(const View& x, const View& y) const {
+    if (clamp) return clamp->exactly(x, y);
+    return loopOperation(y, x, x, rowOf([](float a, float) {
+                             return static_cast<float>(0.5 * a * std::erfc(-a / std::numbers::sqrt2));
+                         }));
+}
+
 std::optional<Activation> activationOf(const Node& node) {
     const std::string_view op = node.op();
     const auto made = [&](const char* name, std::optional<Eltwise> function, std::optional<Clamp> clamp = {}) {

@@ -24,6 +24,12 @@ struct Activation {
     std::optional<Eltwise> function;
     std::optional<Clamp> clamp;
     Nodes nodes;  ///< Those that it stands for. The last gives the result.
+
+    /// Whether oneDNN may get the last step wrong for NaN or infinity. Version 3's Gelu does on AVX-512.
+    bool needsFiniteValues() const;
+
+    /// That step, right for every value.
+    Operation lastStepExactly(const View& x, const View& y) const;
 };
 
 /// What one node computes, if that is an activation.

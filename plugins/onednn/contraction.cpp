@@ -81,7 +81,6 @@ void emitContraction(Lowering& lowering, const Contraction& contraction, const E
     PostOps post{.addToDestination = static_cast<bool>(epilogue.residual)};
     const Activation activation = epilogue.activation.value_or(Activation{});
     if (activation.function) post.functions.push_back(*activation.function);
-    const PostOps unclamped = post;
     if (activation.clamp) post.functions.push_back(activation.clamp->asEltwise());
     if (epilogue.residual) name += "+sum";
     if (epilogue.activation) name += "+" + activation.name;
@@ -109,10 +108,11 @@ void emitContraction(Lowering& lowering, const Contraction& contraction, const E
     arguments.push_back({DNNL_ARG_DST, sums});
 
     std::vector<Operation> operations{primitiveOperation(descriptor, arguments)};
-    if (activation.clamp) {
+    if (activation.needsFiniteValues()) {
+        post.functions.pop_back();
         const Operation exact =
-            primitiveOperation(contraction.describe(layouts, unclamped), arguments, Creation::OnFirstUse);
-        operations.front() = guardedOperation(operations.front(), {exact, activation.clamp->exactly(sums, sums)});
+            primitiveOperation(contraction.describe(layouts, post), arguments, Creation::OnFirstUse);
+        operations.front() = guardedOperation(operations.front(), {exact, activation.lastStepExactly(sums, sums)});
     }
     if (contraction.afterwards) operations.push_back(contraction.afterwards(result));
     lowering.addKernel(name, epilogue.nodes, std::move(operations), sums);

@@ -44,7 +44,11 @@ void emitActivation(Lowering& lowering, const Value& operand, const Activation& 
         operations.push_back(primitiveOperation(describeEltwise(*activation.function, plainLayout({x.count()})),
                                                 {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}}));
     }
-    if (activation.clamp) operations.push_back(activation.clamp->exactly(activation.function ? y : x, y));
+    if (activation.clamp) {
+        operations.push_back(activation.clamp->exactly(activation.function ? y : x, y));
+    } else if (activation.needsFiniteValues()) {
+        operations.back() = guardedOperation(operations.back(), {activation.lastStepExactly(x, y)});
+    }
     lowering.emit(activation.name, activation.nodes, std::move(operations), y);
 }
 

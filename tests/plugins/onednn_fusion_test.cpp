@@ -80,6 +80,13 @@ TEST(OneDnnFusion, GeluInItsOtherGroupings) {
     EXPECT_EQ(net.kernels(), (Lines{"Div+Erf+Add+Mul+Mul", "Mul+Div+Erf+Add+Mul"}));
 }
 
+TEST(OneDnnFusion, AFusedGeluKeepsInfinity) {
+    Network net;
+    const ValueId x = net.input(f32({2, 2}, {std::numeric_limits<float>::infinity(), 1, -1, 2}));
+    net.op("Gelu", {net.op("MatMul", {x, net.input(f32({2, 2}, {1, 2, 3, 4}))})});
+    EXPECT_EQ(net.kernels(), Lines{"MatMul+Gelu"});
+}
+
 TEST(OneDnnFusion, AnotherConstantIsNotGelu) {
     Network net;
     const ValueId x = net.input(kImage);
