@@ -93,11 +93,17 @@ std::string toPdf(const Drawing& drawing, const Sheet& sheet) {
         painter.scale(scale, scale);
         paintSheet(painter, drawing, sheet);
     }
-    // The date would make every file differ. Spaces in its place keep the offsets that the file lists.
+    // Dates and a random id would make every file differ. Spaces in their place keep the offsets that the file lists.
+    constexpr std::pair<std::string_view, char> kVarying[] = {
+        {"/CreationDate (", ')'},    {"/ModDate (", ')'},        {"/ID [", ']'},
+        {"xmp:CreateDate=\"", '"'},  {"xmp:ModifyDate=\"", '"'}, {"xmp:MetadataDate=\"", '"'},
+        {"xmpMM:DocumentID=\"", '"'}};
     std::string bytes = pdf.data().toStdString();
-    if (const std::size_t date = bytes.find("/CreationDate ("); date != std::string::npos) {
-        const std::size_t length = bytes.find(')', date) + 1 - date;
-        bytes.replace(date, length, length, ' ');
+    for (const auto& [opening, closing] : kVarying) {
+        const std::size_t first = bytes.find(opening);
+        if (first == std::string::npos) continue;
+        const std::size_t length = bytes.find(closing, first + opening.size()) + 1 - first;
+        bytes.replace(first, length, length, ' ');
     }
     return bytes;
 }
