@@ -72,6 +72,12 @@ private:
     std::map<std::string, char>& markers_;
 };
 
+/// CLI11 2.5 and later wrap the footer, and an example on two lines cannot be pasted.
+template <class Formatter>
+void keepFooterWhole(Formatter& formatter) {
+    if constexpr (requires { formatter.footer_paragraph_width(0); }) formatter.footer_paragraph_width(1000);
+}
+
 /// `--dim a=1 b=2` becomes `--dim a=1 --dim b=2`.
 std::vector<std::string> repeatListFlags(const std::vector<std::string>& words,
                                          const std::map<std::string, char>& markers) {
@@ -157,6 +163,7 @@ int dispatch(const std::vector<std::unique_ptr<Command>>& commands, std::vector<
                  "opscope");
     app.set_version_flag("--version", std::string("opscope ") + version());
     app.footer("`opscope MODEL` prints a summary. Exit status: 0 fine, 1 a fault or difference, 2 could not do it.");
+    keepFooterWhole(*app.get_formatter());
     app.require_subcommand(1);
     std::vector<std::string> names;
     std::map<std::string, char> markers;
