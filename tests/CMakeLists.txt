@@ -11,7 +11,7 @@ target_link_libraries(opscope-test-support PUBLIC opscope::opscope GTest::gtest)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
                             "OPSCOPE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";OPSCOPE_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-# One program, test-<name>, from every source under the given folders.
+# One program, test-<name>, from every source under the given folders. It runs in `working_folder`, if that is set.
 function(opscope_add_test name)
   opscope_sources(sources ${ARGN})
   add_executable(test-${name} ${sources})
@@ -22,6 +22,7 @@ function(opscope_add_test name)
     opscope_precompile(test-${name} <gtest/gtest.h>)
   endif()
   gtest_discover_tests(test-${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       WORKING_DIRECTORY "${working_folder}"
                        PROPERTIES TIMEOUT 300)
 endfunction()
 

@@ -1,3 +1,4 @@
+set(working_folder ${PROJECT_SOURCE_DIR})  # Where its relative source paths lead from, wherever the build is.
 opscope_add_test(builder .)
 opscope_relative_sources(test-builder)
 add_dependencies(test-builder opscope-example-cnn)
