@@ -13,10 +13,6 @@ constexpr std::int64_t kParallelGrain = 1 << 14;
 /// The value of the option `threads`. Throws for a bad one.
 int parseThreads(std::string_view text);
 
-/// Sets the size of the teams from now on. Call it within a ThreadScope, and before each kernel: it also moves the
-/// helpers away if this thread has come to their core.
-void useThreads(int threads);
-
 /// Gives the calling thread its own team size back at the end.
 class ThreadScope {
 public:

@@ -28,7 +28,7 @@ Plan::~Plan() {
 
 void Plan::setThreads(int threads) {
     threads_ = threads;
-    useThreads(threads);
+    omp_set_num_threads(threads);
 }
 
 BufferId Plan::addBuffer(std::size_t temporaryBytes, float* memory) {
@@ -223,7 +223,7 @@ void Plan::run(const plugin::Run& run) {
         frame_.buffers[buffer] = const_cast<float*>(run.input(value).elements<float>().data());
     }
     for (const Step& step : steps_) {
-        useThreads(step.threads);
+        omp_set_num_threads(step.threads);
         switch (step.kind) {
         case Kind::Kernel:
             runKernel(step, run);

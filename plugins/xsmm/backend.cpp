@@ -99,7 +99,7 @@ public:
                                         (hint.empty() ? "" : "; " + hint));
         }
         const ThreadScope threads;
-        useThreads(settings_.threads);
+        omp_set_num_threads(settings_.threads);
         auto schedule = std::make_unique<Schedule>(unit, settings_.threads);
         Lowering lowering(unit, *schedule, settings_);
         for (const Node& node : lowering.nodes()) {

@@ -135,10 +135,8 @@ void Schedule::allocate() {
 
 void Schedule::run(const plugin::Run& run) {
     const ThreadScope threads;
-    for (const Step& step : steps_) {
-        useThreads(threads_);
-        step(run);
-    }
+    omp_set_num_threads(threads_);
+    for (const Step& step : steps_) step(run);
 }
 
 }  // namespace opscope::xsmm

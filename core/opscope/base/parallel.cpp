@@ -4,10 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
-#include <utility>
-#include <vector>
 
-#include <pthread.h>
 #include <sched.h>
 
 #include <opscope/base/parallel.h>
@@ -45,11 +42,7 @@ public:
     bool tryRun(Job& job, int helpers) {
         std::unique_lock lock(mutex_);
         if (job_ != nullptr) return false;
-        while (std::ssize(threads_) < helpers) {
-            threads_.emplace_back([this] { serve(); });
-            avoided_ = -1;
-        }
-        keepHelpersOffThisCore();
+        for (; started_ < helpers; ++started_) std::thread([this] { serve(); }).detach();
         job_ = &job;
         vacancies_ = helpers;
         lock.unlock();
@@ -63,16 +56,6 @@ public:
     }
 
 private:
-    /// Some schedulers wake a thread on its waker's core though another is idle, and short jobs then gain nothing.
-    void keepHelpersOffThisCore() {
-        const int core = sched_getcpu();
-        if (core < 0 || std::exchange(avoided_, core) == core) return;
-        cpu_set_t others;
-        if (sched_getaffinity(0, sizeof others, &others) != 0 || CPU_COUNT(&others) <= std::ssize(threads_)) return;
-        CPU_CLR(core, &others);
-        for (std::thread& thread : threads_) pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
-    }
-
     void serve() {
         std::unique_lock lock(mutex_);
         while (true) {
@@ -91,8 +74,7 @@ private:
     std::condition_variable posted_;
     std::condition_variable drained_;
     Job* job_ = nullptr;
-    std::vector<std::thread> threads_;
-    int avoided_ = -1;
+    int started_ = 0;
     int vacancies_ = 0;
     int working_ = 0;
 };

@@ -103,7 +103,7 @@ const OpscopeBackend& loadPlugin(const std::string& nameOrPath) {
     const std::string path = findPlugin(nameOrPath);
     // OpenMP reads these as it loads. Its default spin makes a run thirty times slower when the cores are shared.
     if (std::getenv("OMP_WAIT_POLICY") == nullptr) {
-        setenv("GOMP_SPINCOUNT", "20000", 0);  // Under half a millisecond.
+        setenv("GOMP_SPINCOUNT", "5000", 0);  // About a tenth of a millisecond.
         setenv("KMP_BLOCKTIME", "1", 0);
     }
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
