@@ -90,7 +90,7 @@ ValueId arranged(Expander& e, ValueId x, std::string_view flag, std::string_view
         std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
     }
     if (swaps && order.size() >= 2) std::swap(order[order.size() - 2], order.back());
-    return steps::transposed(e, x, std::move(order));
+    return steps::transposed(e, x, order);
 }
 
 void expandFusedMatMul(Expander& e) {
