@@ -1,7 +1,4 @@
-#include <csignal>
-
 #include <gtest/gtest.h>
-#include <sys/prctl.h>
 
 #include <QImage>
 #include <QProcess>
@@ -26,7 +23,6 @@ protected:
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) environment.remove(name);
         if (platform != nullptr) environment.insert("QT_QPA_PLATFORM", platform);
         QProcess process;
-        process.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGTERM); });  // See shell/programs.cpp.
         process.setProcessEnvironment(environment);
         process.setWorkingDirectory(QString::fromStdString(folder.path()));
         process.start(QString::fromStdString(buildPath("bin/opscope-viewer")), QString(arguments).split(u' '));

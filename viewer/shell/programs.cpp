@@ -1,9 +1,5 @@
 #include "shell/programs.h"
 
-#include <csignal>
-
-#include <sys/prctl.h>
-
 #include <QProcess>
 
 #include <opscope/base/error.h>
@@ -19,8 +15,6 @@ std::string outputOf(const std::string& program, const std::vector<std::string>&
     QStringList words;
     for (const std::string& argument : arguments) words.append(fromPath(argument));
     QProcess process;
-    // It must not outlive the viewer. With a modifier Qt also forks, where its clone() would stop ThreadSanitizer.
-    process.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGTERM); });
     process.setWorkingDirectory(fromPath(workingFolder));
     process.start(fromPath(program), words, QIODevice::ReadOnly);
     if (!process.waitForStarted(-1)) fail("cannot start " + quote(program), "keep it in the viewer's folder");
