@@ -75,13 +75,14 @@ std::vector<std::string> titlesWithout(const Graph& graph, const std::vector<Nod
     return titles;
 }
 
-/// The user's frames that led to the node's source line, innermost first.
+/// The frames outside the framework that led to the node's source line, innermost first.
 void addStackRows(Rows& rows, const Graph& graph, NodeId node) {
     const Origin origin = originOf(graph, node);
     if (origin.userFrame == 0) return;
     const char* label = "called by";
     for (const SourceLocation& frame : graph.provenance.stack(graph.provenance.frame(origin.userFrame).caller)) {
-        if (frame.isValid() && !isLibraryFile(frame.file)) rows.push_back({std::exchange(label, ""), toString(frame)});
+        if (frame.isValid() && !isFrameworkFile(frame.file))
+            rows.push_back({std::exchange(label, ""), toString(frame)});
     }
 }
 

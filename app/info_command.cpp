@@ -145,7 +145,7 @@ void printNode(const Model& model, const GraphTypes& types, NodeId id) {
     label = "stack";
     for (const SourceLocation& frame : provenance.stack(originOf(graph, id).stack)) {
         rows.push_back({std::exchange(label, ""),
-                        isLibraryFile(frame.file) ? styled(Style::Dim, toString(frame)) : toString(frame)});
+                        isFrameworkFile(frame.file) ? styled(Style::Dim, toString(frame)) : toString(frame)});
     }
     printTable(rows);
 }

@@ -81,6 +81,27 @@ TEST(Provenance, TheUsersInnermostFrameBeatsLibraryFrames) {
     EXPECT_EQ(copy.chain(imported), (std::vector{imported, exported}));
 }
 
+std::string blamedAmong(std::initializer_list<const char*> outermostFirst) {
+    Provenance provenance;
+    StackId stack = 0;
+    for (const char* file : outermostFirst) stack = provenance.pushFrame(stack, {"forward", file, 1});
+    return provenance.location(provenance.origin(provenance.add({.stack = stack})).userFrame).file;
+}
+
+TEST(Provenance, APackageOfModelsIsBlamedRatherThanTheLineThatCallsIt) {
+    const char* llama = "/env/lib/python3.12/site-packages/transformers/models/llama/modeling_llama.py";
+    EXPECT_EQ(blamedAmong({"export.py", llama, "/env/lib/python3.12/site-packages/torch/nn/modules/linear.py"}), llama);
+    const char* resnet = R"(C:\env\Lib\site-packages\torchvision\models\resnet.py)";
+    EXPECT_EQ(blamedAmong({"export.py", resnet, R"(C:\env\Lib\site-packages\torch\nn\modules\conv.py)"}), resnet);
+}
+
+TEST(Provenance, AFrameworkIsBlamedOnlyWhenThereIsNothingElse) {
+    const char* dense = "/usr/lib/python3/dist-packages/flax/linen/linear.py";
+    EXPECT_EQ(blamedAmong({"net.py", "/usr/lib/python3.11/contextlib.py", "<string>", dense}), "net.py");
+    EXPECT_EQ(blamedAmong({"<string>", dense}), dense);
+    EXPECT_EQ(blamedAmong({"main.py", "/home/me/torch/net.py"}), "/home/me/torch/net.py");
+}
+
 class Sources : public ::testing::Test {
 protected:
     void SetUp() override {

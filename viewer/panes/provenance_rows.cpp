@@ -19,7 +19,7 @@ void addStack(RowList& rows, const Provenance& provenance, const Origin& origin)
         const SourceLocation location = provenance.location(frame);
         const std::string within = location.function.empty() ? "" : "in " + location.function;
         // A framework's call wrappers can outnumber the user's frames ten to one, so they are kept small.
-        if (frame != origin.userFrame && isLibraryFile(location.file)) {
+        if (frame != origin.userFrame && isFrameworkFile(location.file)) {
             rows.add({.kind = RowKind::Aside, .text = fileAndLine(location) + " " + within, .frame = frame});
         } else {
             rows.add({.kind = RowKind::Item, .text = fileAndLine(location), .detail = within, .frame = frame});

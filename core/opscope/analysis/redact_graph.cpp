@@ -227,9 +227,9 @@ private:
         }
     }
 
-    /// A library's file stays one, so that the same frame is found to be the user's.
+    /// A framework's file stays one, so that the same frame is found to be the user's.
     std::string fileOf(const std::string& path) {
-        return hide_.paths && isLibraryFile(path) ? "<" + files_(path) + ">" : files_(path);
+        return hide_.paths && isFrameworkFile(path) ? "<" + files_(path) + ">" : files_(path);
     }
 
     void addSource(const SourceFinder& sources) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <unordered_set>
 #include <utility>
@@ -11,17 +12,13 @@
 namespace opscope {
 namespace {
 
-bool isFrameworkFile(std::string_view path) {
-    for (const std::string_view package :
-         {"-packages/torch/", "-packages/jax/", "-packages/onnxscript/", "/usr/include/"}) {
-        if (path.find(package) != std::string_view::npos) return true;
-    }
-    return path.find("-packages\\torch\\") != std::string_view::npos || path.starts_with('<');
-}
+/// Packages that supply the ops and layers that models are written in. A package of models, such as transformers or
+/// torchvision, is not among them: its lines tell the nodes apart, where the one line that calls it does not.
+constexpr std::array<std::string_view, 11> kFrameworks{
+    "torch", "onnxscript", "jax", "flax", "haiku", "equinox", "keras", "numpy", "einops", "opt_einsum", "chex"};
 
-/// The user's own code, then a library of models, then the framework's internals.
 int distanceFromUser(std::string_view path) {
-    return path.empty() ? 3 : isFrameworkFile(path) ? 2 : isLibraryFile(path) ? 1 : 0;
+    return path.empty() ? 2 : isFrameworkFile(path) ? 1 : 0;
 }
 
 }  // namespace
@@ -204,11 +201,18 @@ const std::vector<SourceExcerpt>& Provenance::excerpts() const {
     return tables_->excerpts;
 }
 
-bool isLibraryFile(std::string_view path) {
-    for (const std::string_view folder : {"site-packages", "dist-packages", "/lib/python"}) {
-        if (path.find(folder) != std::string_view::npos) return true;
+bool isFrameworkFile(std::string_view path) {
+    constexpr std::string_view kSeparators = "/\\";
+    for (const std::string_view folder : {"site-packages", "dist-packages"}) {
+        const std::size_t at = path.rfind(folder);
+        if (at == std::string_view::npos) continue;
+        const std::string_view within = path.substr(std::min(at + folder.size() + 1, path.size()));
+        const std::string_view package = within.substr(0, within.find_first_of(kSeparators));
+        return std::find(kFrameworks.begin(), kFrameworks.end(), package) != kFrameworks.end();
     }
-    return path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") || path.starts_with('<');
+    return path.find("/lib/python3") != std::string_view::npos ||
+           path.find("/usr/include/") != std::string_view::npos || path.starts_with("/usr/lib/") ||
+           path.starts_with('<');
 }
 
 }  // namespace opscope

@@ -54,7 +54,7 @@ struct DebugRecord {
 struct Origin {
     ScopeId scope = 0;
     StackId stack = 0;      ///< The whole stack.
-    StackId userFrame = 0;  ///< Its innermost frame that is the user's own; failing that, the best library frame.
+    StackId userFrame = 0;  ///< Its innermost frame outside the framework; failing that, its innermost.
     bool inferred = false;
 };
 
@@ -114,7 +114,7 @@ private:
     std::unique_ptr<Tables> tables_;
 };
 
-/// Whether a path lies in an installed package or a system folder.
-bool isLibraryFile(std::string_view path);
+/// Whether a path lies in PyTorch, JAX or the like, or in a standard library. A package of models does not count.
+bool isFrameworkFile(std::string_view path);
 
 }  // namespace opscope
