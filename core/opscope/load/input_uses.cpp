@@ -42,6 +42,7 @@ constexpr Reader kReaders[] = {
     {"RNN", 4, Meaning::Lengths, 0, 0, "layout"},
     {"GRU", 4, Meaning::Lengths, 0, 0, "layout"},
     {"LSTM", 4, Meaning::Lengths, 0, 0, "layout"},
+    {"DynamicQuantizeLSTM", 4, Meaning::Lengths, 0},
     {"ReverseSequence", 1, Meaning::Lengths, 0, 0, "time_axis"},
     {"TopK", 1, Meaning::Count, 0, -1, "axis"},
     {"Loop", 0, Meaning::Count},

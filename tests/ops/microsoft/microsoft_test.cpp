@@ -154,6 +154,65 @@ TEST(MatMulNBits, ReadsTheLowBitsFirstAndDropsThePadding) {
     EXPECT_TRUE(same(op.run(operands), f32({1, 1}, {210})));
 }
 
+TEST(GatherBlockQuantized, UnpacksBytesAroundTheMiddleOfTheRange) {
+    const Op op = contrib("GatherBlockQuantized", {{"block_size", 2}});
+    std::vector<Datum> operands{bytes({2, 2}, {0x00, 0x00, 0xA9, 0x7B}), i32({1, 1}, {-1}), f32({2, 2}, {1, 1, 2, 10})};
+    EXPECT_TRUE(same(op.run(operands), f32({1, 1, 4}, {2, 4, 30, -10})));  // 9, 10, 11 and 7, less 8.
+    operands.emplace_back(bytes({2, 1}, {0x00, 0x79}));
+    EXPECT_TRUE(same(op.run(operands), f32({1, 1, 4}, {0, 2, 40, 0})));
+}
+
+TEST(GatherBlockQuantized, EachRowOfZeroPointsStartsANewByte) {
+    const Tensor y = contrib("GatherBlockQuantized", {{"block_size", 2}})
+                         .run({bytes({2, 1}, {0, 0}), i32({}, {1}), f32({2, 1}, {1, 1}), bytes({2, 1}, {0, 1})});
+    EXPECT_TRUE(same(y, f32({2}, {-1, -1})));
+}
+
+TEST(GatherBlockQuantized, GathersFourBitNumbersAlongOrAcrossTheBlocks) {
+    const std::vector<Datum> operands{tensorOf(Int4, {2, 3}, {1, 2, 3, -4, 5, -6}), i32({}, {1}),
+                                      f32({2, 2}, {1, 10, 100, 1000})};
+    EXPECT_TRUE(same(contrib("GatherBlockQuantized", {{"block_size", 2}}).run(operands), f32({3}, {-400, 500, -6000})));
+    EXPECT_TRUE(same(contrib("GatherBlockQuantized", {{"block_size", 2}, {"gather_axis", 1}}).run(operands),
+                     f32({2}, {2, 500})));
+}
+
+TEST(QAttention, ProjectsInIntegersAndAttendsInFloats) {
+    // The queries' weights are at their zero point, so both keys count alike. The values are 0.25 x + 1.
+    std::vector<Datum> operands{bytes({1, 2, 1}, {5, 9}), bytes({1, 3}, {2, 7, 3}),
+                                f32({3}, {0, 0, 1}),      f32({}, {0.5}),
+                                f32({}, {0.5}),           {},
+                                bytes({}, {1}),           bytes({}, {2})};
+    const Op op = contrib("QAttention", {{"num_heads", 1}});
+    EXPECT_TRUE(same(op.run(operands), f32({1, 2, 1}, {2.5, 2.5})));
+    operands[5] = i32({1}, {1});
+    EXPECT_TRUE(same(op.run(operands), f32({1, 2, 1}, {2, 2})));
+}
+
+TEST(DynamicQuantizeLstm, RoundsTheInputAndEachStateToBytes) {
+    // The activations are the identity, and the biases open the input and output gates and shut the forget gate.
+    // So h = 2 x + the last h, from x and h in steps of a 255th of their range.
+    const Op op = contrib("DynamicQuantizeLSTM", {{"hidden_size", 1}, {"activations", Strings(3, "Affine")}});
+    const Tensor weights = bytes({1, 1, 4}, {3, 3, 3, 5});
+    std::vector<Datum> operands{f32({2, 2, 1}, {255, 1.4, 0, 0}),
+                                weights,
+                                weights,
+                                f32({1, 8}, {1, 1, 0, 0, 0, 0, 0, 0}),
+                                {},
+                                f32({1, 2, 1}, {0, 0}),
+                                {},
+                                {},
+                                f32({1}, {1}),
+                                bytes({1}, {3}),
+                                f32({1, 4}, {9, 9, 9, 0.5}),
+                                bytes({1, 4}, {3, 3, 3, 3})};
+    EXPECT_TRUE(same(op.run(operands), f32({2, 1, 2, 1}, {510, 2, 510, 2})));
+    operands[0] = f32({2, 2, 1}, {0, 0, 0, 0});
+    operands[5] = f32({1, 2, 1}, {510, 3.4});
+    EXPECT_TRUE(same(op.run(operands), f32({2, 1, 2, 1}, {510, 4, 510, 4})));
+    operands[9] = bytes({2}, {3, 3});
+    EXPECT_TRUE(contains(errorOf([&] { op.run(operands); }).cause, "W_zero_point must have the shape [1]"));
+}
+
 TEST(QuantisedProducts, ScaleTheirIntegerSums) {
     const Tensor a = bytes({1, 2}, {1, 255});
     const Tensor b = bytes({2, 1}, {3, 2});

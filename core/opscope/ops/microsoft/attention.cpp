@@ -1,4 +1,4 @@
-// Attention, MultiHeadAttention and RotaryEmbedding.
+// Attention, QAttention, MultiHeadAttention and RotaryEmbedding.
 #include <cmath>
 
 #include <fmt/core.h>
@@ -37,7 +37,7 @@ ValueId hide(Expander& e, ValueId scores, ValueId visible) {
 
 ValueId mixValues(Expander& e, ValueId weights, ValueId value) {
     const ValueId mixed = steps::transposed(e, e.emit("MatMul", {weights, widen(e, value)}), {0, 2, 1, 3});
-    return steps::castTo(e, reshape(e, mixed, {0, 0, -1}), e.elementType(e.input(0)));
+    return steps::castTo(e, reshape(e, mixed, {0, 0, -1}), e.elementType(value));
 }
 
 namespace {
@@ -100,11 +100,13 @@ ValueId attend(Expander& e, const Heads& heads, ValueId mask, ValueId bias) {
     return mixValues(e, e.emit("Softmax", {scores}), heads.value);
 }
 
-void expandAttention(Expander& e) {
-    checkAttributes(e, {"num_heads", "qkv_hidden_sizes", "rotary_embedding_dim"});
+void refuseRotaryAndSharedCache(const Expander& e) {
     refuseUnlessDefault(e, "do_rotary");
     refuseUnlessDefault(e, "past_present_share_buffer");
-    refuseOperand(e, 6, "past_sequence_length");
+}
+
+/// Sets the results of an op that projects its input to queries, keys and values at once, by the weights of operand 1.
+void attendToProjected(Expander& e, ValueId all, ValueId mask, ValueId past, ValueId bias) {
     const std::int64_t count = positiveAttribute(e, "num_heads");
     const std::int64_t width = steps::fixedSize(dimsOfRank(e, e.input(1), 2, "weights")[1]);
     const Ints sizes = e.intsAttributeOr("qkv_hidden_sizes", Ints(3, width / 3));
@@ -114,22 +116,38 @@ void expandAttention(Expander& e) {
                          toString(sizes)),
              "set qkv_hidden_sizes to three sizes that add up, the first two equal");
     }
-    const ValueId all = plus(e, e.emit("MatMul", {e.input(0), e.input(1)}), e.input(2));
     dimsOfRank(e, e.input(0), 3, "input");
     const auto part = [&](std::size_t i, std::string_view name) {
         const std::int64_t first = static_cast<std::int64_t>(i) * sizes[0];
         return splitHeads(e, slice(e, all, 2, first, first + sizes[i]), count, name);
     };
     Heads heads{part(0, "the queries"), part(1, "the keys"), part(2, "the values")};
-    if (const ValueId past = e.input(4)) {
+    if (past) {
         dimsOfRank(e, past, 5, "past");
         const ValueId pastKey = e.emit("Gather", {past, integer(e, 0)});
         heads.prepend(e, pastKey, e.emit("Gather", {past, integer(e, 1)}));
     }
-    e.setOutput(0, attend(e, heads, e.input(3), e.input(5)));
+    e.setOutput(0, attend(e, heads, mask, bias));
     if (!e.wantsOutput(1)) return;
     e.setOutput(1, e.emit("Concat", {steps::unsqueezed(e, heads.key, {0}), steps::unsqueezed(e, heads.value, {0})},
                           {{"axis", 0}}));
+}
+
+void expandAttention(Expander& e) {
+    checkAttributes(e, {"num_heads", "qkv_hidden_sizes", "rotary_embedding_dim"});
+    refuseRotaryAndSharedCache(e);
+    refuseOperand(e, 6, "past_sequence_length");
+    const ValueId all = plus(e, e.emit("MatMul", {e.input(0), e.input(1)}), e.input(2));
+    attendToProjected(e, all, e.input(3), e.input(4), e.input(5));
+}
+
+void expandQuantisedAttention(Expander& e) {
+    checkAttributes(e, {"num_heads"});
+    refuseRotaryAndSharedCache(e);
+    const ValueId bias = requiredOperand(e, 2, "bias");
+    const ValueId sums = e.emit("MatMulInteger", {e.input(0), e.input(1), e.input(6), e.input(7)});
+    const ValueId real = steps::castTo(e, scaledSums(e, sums, e.input(3), e.input(4)), e.elementType(bias));
+    attendToProjected(e, plus(e, real, bias), e.input(5), e.input(8), {});
 }
 
 /// MultiHeadAttention's first three operands by head, whichever way they come, with their biases added.
@@ -209,6 +227,7 @@ void registerAttention(OpRegistry& ops) {
     defaults.set("do_rotary", 0);
     defaults.set("past_present_share_buffer", 0);
     define(ops, "Attention", OpCategory::Attention, {2, 7}, {1, 2}, expandAttention, defaults);
+    define(ops, "QAttention", OpCategory::Attention, {5, 9}, {1, 2}, expandQuantisedAttention, defaults);
     define(ops, "RotaryEmbedding", OpCategory::Attention, 4, 1, expandRotary,
            {{"interleaved", 0},
             {"is_packed_batching", 0},

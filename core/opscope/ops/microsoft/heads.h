@@ -17,7 +17,7 @@ ValueId scoresOf(Expander& e, ValueId query, ValueId key);
 /// The scores, with the lowest number there is where `visible` is false.
 ValueId hide(Expander& e, ValueId scores, ValueId visible);
 
-/// The weighted sums of the values, as [batch, position, heads * feature] in the type of operand 0.
+/// The weighted sums of the values, as [batch, position, heads * feature] in their own type.
 ValueId mixValues(Expander& e, ValueId weights, ValueId value);
 
 }  // namespace opscope::microsoft

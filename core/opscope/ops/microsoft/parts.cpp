@@ -6,6 +6,7 @@
 #include <opscope/base/text.h>
 #include <opscope/ir/graph.h>
 #include <opscope/ops/microsoft/parts.h>
+#include <opscope/ops/steps.h>
 
 namespace opscope::microsoft {
 namespace {
@@ -78,6 +79,12 @@ ValueId plus(Expander& e, ValueId value, ValueId addend) {
 
 ValueId times(Expander& e, ValueId value, double factor) {
     return factor == 1 ? value : e.emit("Mul", {value, e.scalar(e.elementType(value), factor)});
+}
+
+ValueId scaledSums(Expander& e, ValueId sums, ValueId aScale, ValueId bScale) {
+    const ValueId scale =
+        e.emit("Mul", {steps::castTo(e, aScale, ElementType::Float32), steps::castTo(e, bScale, ElementType::Float32)});
+    return e.emit("Mul", {steps::castTo(e, sums, ElementType::Float32), scale});
 }
 
 ValueId reshape(Expander& e, ValueId value, const Ints& shape) {

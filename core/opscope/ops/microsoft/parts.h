@@ -13,6 +13,7 @@ void registerNorms(OpRegistry& ops);
 void registerAttention(OpRegistry& ops);
 void registerGroupQueryAttention(OpRegistry& ops);
 void registerQuantised(OpRegistry& ops);
+void registerBlockQuantised(OpRegistry& ops);
 
 /// Adds an op to the domain com.microsoft.
 void define(OpRegistry& ops, const char* name, OpCategory category, Arity inputs, Arity outputs,
@@ -37,5 +38,8 @@ ValueId slice(Expander& e, ValueId value, std::int64_t axis, std::int64_t first,
 ValueId integer(Expander& e, std::int64_t value);                                                     ///< int64.
 ValueId sizeOf(Expander& e, ValueId value, std::int64_t axis);  ///< An int64 scalar.
 ValueId countTo(Expander& e, ValueId limit);                    ///< 0, 1, ..., limit - 1.
+
+/// Integer sums of products as float32, scaled by both factors' scales.
+ValueId scaledSums(Expander& e, ValueId sums, ValueId aScale, ValueId bScale);
 
 }  // namespace opscope::microsoft

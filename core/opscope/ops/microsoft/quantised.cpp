@@ -2,9 +2,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/core.h>
-
-#include <opscope/base/error.h>
 #include <opscope/ops/microsoft/parts.h>
 #include <opscope/ops/steps.h>
 
@@ -86,13 +83,6 @@ void expandWhere(Expander& e) {
     setQuantised(e, e.emit("Where", {e.input(0), dequantised(e, 1), dequantised(e, 4)}), 7);
 }
 
-/// Integer sums as float32, scaled by both factors' scales.
-ValueId scaledSums(Expander& e, ValueId sums, ValueId aScale, ValueId bScale) {
-    const ValueId scale =
-        e.emit("Mul", {steps::castTo(e, aScale, ElementType::Float32), steps::castTo(e, bScale, ElementType::Float32)});
-    return e.emit("Mul", {steps::castTo(e, sums, ElementType::Float32), scale});
-}
-
 void expandGemm(Expander& e) {
     checkAttributes(e);
     const auto matrix = [&](std::size_t position, std::string_view name, std::string_view flag) {
@@ -122,46 +112,6 @@ void expandDynamicMatMul(Expander& e) {
     e.setOutput(0, plus(e, scaledSums(e, sums, a[1], e.input(2)), e.input(4)));
 }
 
-/// Bytes as `rows` rows of numbers of `bits` bits each, the low bits first.
-ValueId unpacked(Expander& e, ValueId bytes, std::int64_t rows, std::int64_t bits) {
-    if (bits == 8) return reshape(e, bytes, {rows, -1});
-    Ints shifts;
-    for (std::int64_t shift = 0; shift < 8; shift += bits) shifts.push_back(shift);
-    const ValueId amounts = e.constant(Tensor::fromInts(ElementType::UInt8, {8 / bits}, shifts));
-    const ValueId shifted = e.emit("BitShift", {reshape(e, bytes, {rows, -1, 1}), amounts}, {{"direction", "RIGHT"}});
-    return reshape(e, e.emit("BitwiseAnd", {shifted, e.scalar(ElementType::UInt8, (1 << bits) - 1)}), {rows, -1});
-}
-
-// B holds the N columns one after another, each in blocks that have a scale and a zero point of their own.
-// accuracy_level allows a runtime to round A to fewer bits, and does not oblige it to.
-void expandNBits(Expander& e) {
-    checkAttributes(e, {"K", "N", "block_size"});
-    refuseOperand(e, 4, "g_idx");
-    const std::int64_t bits = e.intAttribute("bits");
-    if (bits != 2 && bits != 4 && bits != 8) {
-        fail(fmt::format("attribute 'bits' = {} is not supported", bits), "use 2, 4 or 8");
-    }
-    const std::int64_t depth = positiveAttribute(e, "K");
-    const std::int64_t columns = positiveAttribute(e, "N");
-    const std::int64_t block = positiveAttribute(e, "block_size");
-    const std::int64_t blocks = (depth + block - 1) / block;
-    const ElementType element = e.elementType(e.input(0));
-
-    ValueId zero = e.input(3);
-    if (!zero) {
-        zero = e.scalar(element, 1 << (bits - 1));
-    } else {
-        // Packed zero points fill a whole number of bytes for each column.
-        if (e.elementType(zero) == ElementType::UInt8) zero = slice(e, unpacked(e, zero, columns, bits), 1, 0, blocks);
-        zero = steps::castTo(e, reshape(e, zero, {columns, blocks, 1}), element);
-    }
-    const ValueId stored = reshape(e, unpacked(e, e.input(1), columns, bits), {columns, blocks, block});
-    const ValueId real = e.emit("Mul", {e.emit("Sub", {steps::castTo(e, stored, element), zero}),
-                                        reshape(e, e.input(2), {columns, blocks, 1})});
-    const ValueId weights = steps::transposed(e, slice(e, reshape(e, real, {columns, -1}), 1, 0, depth), {1, 0});
-    e.setOutput(0, plus(e, e.emit("MatMul", {e.input(0), weights}), e.input(5)));
-}
-
 }  // namespace
 
 void registerQuantised(OpRegistry& ops) {
@@ -180,7 +130,6 @@ void registerQuantised(OpRegistry& ops) {
     define(ops, "QGemm", MatrixProduct, {6, 9}, 1, expandGemm, {{"alpha", 1.0F}, {"transA", 0}, {"transB", 0}});
     define(ops, "MatMulIntegerToFloat", MatrixProduct, {4, 7}, 1, expandIntegerToFloat);
     define(ops, "DynamicQuantizeMatMul", MatrixProduct, {3, 5}, 1, expandDynamicMatMul);
-    define(ops, "MatMulNBits", MatrixProduct, {3, 6}, 1, expandNBits, {{"accuracy_level", 0}, {"bits", 4}});
 }
 
 }  // namespace opscope::microsoft

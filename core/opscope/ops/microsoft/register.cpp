@@ -9,6 +9,7 @@ void registerMicrosoftOps(OpRegistry& ops) {
     microsoft::registerAttention(ops);
     microsoft::registerGroupQueryAttention(ops);
     microsoft::registerQuantised(ops);
+    microsoft::registerBlockQuantised(ops);
 }
 
 }  // namespace opscope
