@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/amplification.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -52,6 +53,7 @@ BackendComparison DumpFlags::compare(const Model& model, const RunFlags& flags, 
         result.notes.push_back(
             fmt::format("input {} was generated; the fault stands only if the dump used the same", input));
     }
+    if (auto note = noteAmplification(result.trace)) result.notes.push_back(std::move(*note));
     if (const std::optional<Precision> likely = likelyPrecision(result.trace)) {
         result.notes.push_back(
             fmt::format("every fault is as small as narrow arithmetic would make it; if the runtime "

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opscope/analysis/compare/amplification.h>
 #include <opscope/analysis/compare/compare.h>
 #include <opscope/analysis/compare/judge.h>
 #include <opscope/builder/graph_builder.h>
@@ -230,6 +231,28 @@ TEST(ErrorPattern, SaysWhereTheWrongElementsLie) {
               "on the border of axes 2 and 3, 1 deep");
     EXPECT_EQ(patternOf([](const Shape& at, double y) { return at == Shape{1, 2, 3, 4} ? 9 : y; }),
               "in a single element");
+}
+
+TEST(Amplification, NamesTheNodeWhereARoundingStepBecomesALargeError) {
+    GraphBuilder b;
+    const ValueId x = b.input(ElementType::Float32, {1});
+    const ValueId root = b.sqrt(x);
+    const ValueId gap = b.sub(root, b.weight(f32({1}, {1 - 0x1p-17})), "cancel");
+    // Beside a huge element the error seems to vanish, and then to come back.
+    const ValueId masked = b.add(gap, b.weight(f32({2}, {0, -1e30})));
+    const ValueId y = b.relu(masked);
+    b.output(y);
+    const auto noteWith = [&](double factor) {
+        Runtime runtime(b, {{x, f32({1}, {1})}}, {root, gap, masked, y}, {root, factor});
+        runtime.compare();
+        return noteAmplification(runtime.trace).value_or("");
+    };
+    // One step of 2^-23 in the root is a 64th of the gap, 2^-17.
+    const std::string note = noteWith(1 + 0x1p-23);
+    EXPECT_TRUE(contains(note, "is off by 0.016 of its largest value"));
+    EXPECT_TRUE(contains(note, "from 1.2e-07 to 1.6e-02, ends at Sub 'cancel'"));
+    EXPECT_EQ(noteWith(1), "");
+    EXPECT_EQ(noteWith(1.5), "") << "a fault is no amplification";
 }
 
 }  // namespace

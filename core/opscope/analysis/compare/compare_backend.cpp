@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include <opscope/analysis/compare/amplification.h>
 #include <opscope/analysis/compare/bisect.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
@@ -283,10 +284,8 @@ std::vector<ValueId> resultsOfRunningNodes(const Trace& trace) {
     return hiddenBehind(trace, results);
 }
 
-}  // namespace
-
-BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunOptions options,
-                                 const JudgeOptions& judging) {
+BackendComparison compareInStages(FunctionRef<Trace(const RunOptions&)> run, RunOptions options,
+                                  const JudgeOptions& judging) {
     if (options.record != Record::Everything) options.record = Record::Materialised;
     Trace untouched = runAndJudge(run, options, judging);
     const bool finished = untouched.run->outcome == Outcome::Finished;
@@ -299,6 +298,15 @@ BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunO
     if (hidden.empty() || options.record == Record::Everything) return {std::move(untouched)};
     Reruns reruns(run, options, judging, untouched, std::move(hidden));
     return finished ? lookInside(reruns, untouched) : narrowDeath(reruns, untouched);
+}
+
+}  // namespace
+
+BackendComparison compareBackend(FunctionRef<Trace(const RunOptions&)> run, RunOptions options,
+                                 const JudgeOptions& judging) {
+    BackendComparison result = compareInStages(run, std::move(options), judging);
+    if (auto note = noteAmplification(result.trace)) result.notes.push_back(std::move(*note));
+    return result;
 }
 
 BackendComparison compareBackend(const std::shared_ptr<const Graph>& graph, const Feeds& feeds,
