@@ -1,6 +1,5 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include <CLI/CLI.hpp>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include <opscope/base/error.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/spelling.h>
 #include <opscope/base/text.h>
 #include <opscope/base/version.h>
@@ -59,9 +59,7 @@ private:
     void numeric(const char* name, const char* form, Number& target, Number least, Number most, const char* help) {
         const auto keep = [=, &target](const CLI::results_t& values) {
             const std::string& text = values.at(0);
-            const char* last = text.data() + text.size();
-            const auto [end, error] = std::from_chars(text.data(), last, target);
-            if (error == std::errc() && end == last && target >= least && target <= most) return true;
+            if (parseWhole(text, target) && target >= least && target <= most) return true;
             fail(fmt::format("{} cannot be {}", name, quote(text)),
                  fmt::format("use a {}number from {} to {}", std::is_integral_v<Number> ? "whole " : "", least, most));
         };

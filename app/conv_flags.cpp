@@ -1,11 +1,11 @@
 #include "conv_flags.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include <opscope/base/error.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/conv/from_onnx.h>
 
@@ -20,10 +20,8 @@ Shape parseSizes(const char* flag, const std::string& text, int least) {
     std::replace(listed.begin(), listed.end(), 'x', ',');
     Shape sizes;
     for (const std::string_view part : split(listed, ',')) {
-        const std::string_view digits = trim(part);
         int size = 0;
-        const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), size);
-        if (error != std::errc() || end != digits.data() + digits.size() || size < least || size > kMostSize) {
+        if (!parseWhole(trim(part), size) || size < least || size > kMostSize) {
             fail(fmt::format("{} cannot be {}", flag, quote(text)),
                  fmt::format("write whole numbers from {} to {}, joined by x", least, withCommas(kMostSize)));
         }

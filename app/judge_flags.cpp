@@ -1,11 +1,11 @@
 #include "judge_flags.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 
 namespace opscope::cli {
@@ -16,10 +16,9 @@ void addTolerances(const Graph& graph, const char* flag, const std::string& word
                    std::optional<double> Tolerance::* part, std::vector<Tolerance>& tolerances) {
     const std::size_t colon = word.rfind(':');
     const std::string name = colon == std::string::npos ? "" : word.substr(0, colon);
-    const char* end = word.data() + word.size();
     double number = 0;
-    const auto parsed = std::from_chars(word.data() + (colon == std::string::npos ? 0 : colon + 1), end, number);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number) || number < 0) {
+    if (!parseWhole(word.substr(colon == std::string::npos ? 0 : colon + 1), number) || !std::isfinite(number) ||
+        number < 0) {
         fail(fmt::format("{} {} is not a tolerance", flag, quote(word)),
              fmt::format("give a number that is not negative, as in `{} 1e-5 logits:1e-3`", flag));
     }

@@ -1,11 +1,12 @@
 #include <bit>
-#include <cctype>
 #include <cmath>
 #include <cstdlib>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 
 #include "memory_text.h"
 #include "shared_flags.h"
@@ -21,12 +22,10 @@ std::uint64_t parseSize(const char* flag, const std::string& text) {
     constexpr std::array<std::pair<std::string_view, double>, 8> kUnits{
         {{"", 1}, {"b", 1}, {"kb", 1e3}, {"kib", 0x1p10}, {"mb", 1e6}, {"mib", 0x1p20}, {"gb", 1e9}, {"gib", 0x1p30}}};
     const std::string digits = text.substr(0, text.find_first_not_of("0123456789."));
-    std::string unit(trim(std::string_view(text).substr(digits.size())));
-    for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    char* end = nullptr;
-    const double amount = std::strtod(digits.c_str(), &end);
+    const std::string unit = lowerCase(trim(std::string_view(text).substr(digits.size())));
+    double amount = 0;
     for (const auto& [name, scale] : kUnits) {
-        if (!digits.empty() && *end == '\0' && name == unit && amount * scale < 0x1p63)
+        if (name == unit && parseWhole(digits, amount) && amount * scale < 0x1p63)
             return static_cast<std::uint64_t>(std::llround(amount * scale));
     }
     fail(fmt::format("{} {} is not a size", flag, quote(text)),

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <unordered_map>
 
 #include <opscope/analysis/search.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/progress.h>
 #include <opscope/base/text.h>
 #include <opscope/base/words.h>
@@ -16,8 +16,7 @@ namespace {
 template <class Number>
 std::optional<Number> numberIn(std::string_view text) {
     Number number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+    return parseWhole(text, number) ? std::optional(number) : std::nullopt;
 }
 
 /// "[1, 64]", "1×64" and "1x64" all become "1x64".

@@ -12,6 +12,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/limits.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/resources.h>
 #include <opscope/base/text.h>
 
@@ -49,8 +50,7 @@ std::optional<std::uint64_t> setting(const char* variable) {
     const std::string_view text = value != nullptr ? value : "";
     if (text.empty()) return std::nullopt;
     std::uint64_t number = 0;
-    const char* const end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, number).ptr != end || number == 0 || number > kMost)
+    if (!parseWhole(text, number) || number == 0 || number > kMost)
         fail(fmt::format("{} is {}", variable, quote(text)), "set it to a whole number from 1 to 2^40");
     return number;
 }

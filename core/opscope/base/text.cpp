@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 
 namespace opscope {
 namespace {
@@ -34,8 +35,7 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
     for (const char fromA : a) {
         std::size_t diagonal = row[0]++;
         for (std::size_t j = 0; j < b.size(); ++j) {
-            const bool alike =
-                std::tolower(static_cast<unsigned char>(fromA)) == std::tolower(static_cast<unsigned char>(b[j]));
+            const bool alike = lowerCase(fromA) == lowerCase(b[j]);
             const std::size_t best = std::min({diagonal + (alike ? 0 : 1), row[j] + 1, row[j + 1] + 1});
             diagonal = row[j + 1];
             row[j + 1] = best;

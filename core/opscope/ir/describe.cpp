@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 
@@ -90,9 +90,7 @@ Diagnostic atNodes(Diagnostic why, const Graph& graph, std::span<const NodeId> n
 NodeId findNode(const Graph& graph, std::string_view nameOrId) {
     if (nameOrId.starts_with('#')) {
         std::size_t index = 0;
-        const char* last = nameOrId.data() + nameOrId.size();
-        const auto [end, error] = std::from_chars(nameOrId.data() + 1, last, index);
-        if (error == std::errc() && end == last) {
+        if (parseWhole(nameOrId.substr(1), index)) {
             if (index < graph.nodes.size()) return NodeId(index);
             fail(fmt::format("there is no node #{}: the graph has {}", index, countOf(graph.nodes.size(), "node")),
                  "ids count from #0");

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cctype>
 
+#include <opscope/base/words.h>
 #include <opscope/load/input_roles.h>
 
 namespace opscope {
@@ -32,8 +32,7 @@ InputAxis growingAxis(ValueId input, const Dims& dims) {
 }  // namespace
 
 bool nameHas(std::string_view name, std::initializer_list<std::string_view> words) {
-    std::string lower(name);
-    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::string lower = lowerCase(name);
     return std::any_of(words.begin(), words.end(),
                        [&](std::string_view word) { return lower.find(word) != std::string::npos; });
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <fmt/core.h>
 
 #include <opscope/analysis/profile/profile.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/text.h>
 #include <opscope/ir/describe.h>
 #include <opscope/layout/box_text.h>
@@ -137,10 +137,7 @@ std::vector<std::string> tooltipLines(const std::vector<std::string>& lines) {
 std::optional<std::size_t> parseDepth(std::string_view text) {
     if (text.empty()) return {};
     std::size_t depth = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), depth);
-    if (error != std::errc() || end != text.data() + text.size()) {
-        fail("--depth cannot be " + quote(text), "give a whole number, 0 or more");
-    }
+    if (!parseWhole(text, depth)) fail("--depth cannot be " + quote(text), "give a whole number, 0 or more");
     return depth;
 }
 

@@ -1,7 +1,7 @@
 #include <cctype>
-#include <charconv>
 
 #include <opscope/base/limits.h>
+#include <opscope/base/number_text.h>
 #include <opscope/tensor/dim.h>
 
 namespace opscope {
@@ -70,8 +70,7 @@ private:
         rest_.remove_prefix(length);
         if (word.empty() || std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
             std::int64_t number = 0;
-            const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-            broken_ = broken_ || error != std::errc() || end != word.data() + word.size();
+            if (!parseWhole(word, number)) broken_ = true;
             return number;
         }
         const bool least = word == "min" || word == "Min";

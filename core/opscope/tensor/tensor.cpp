@@ -8,6 +8,7 @@
 #include <opscope/base/error.h>
 #include <opscope/base/hash.h>
 #include <opscope/base/limits.h>
+#include <opscope/base/number_text.h>
 #include <opscope/base/resources.h>
 #include <opscope/base/text.h>
 #include <opscope/tensor/allocation.h>
@@ -29,7 +30,8 @@ void requireCount(const Tensor& tensor, std::size_t count) {
 /// The fewest digits that round back to the same value of a narrow float type.
 std::string formatSmallFloat(ElementType type, double value) {
     for (int digits = 1; digits < 6; ++digits) {
-        const double shortened = std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
+        double shortened = value;
+        parseWhole(fmt::format("{:.{}g}", value, digits), shortened);
         if (roundToType(type, shortened) == value && (std::abs(value) >= 1e6 || std::abs(shortened - value) < 0.5)) {
             return fmt::format("{}", shortened);
         }

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
 #include <fmt/core.h>
 
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 #include <opscope/formats/prototxt/layers.h>
 
 namespace opscope::prototxt {
@@ -268,7 +268,7 @@ std::optional<Filler> readFiller(const LayerContext& layer, const Fields& filler
                   .deviation = filler.number("std"),
                   .sparse = filler.integer("sparse"),
                   .varianceNorm = filler.text("variance_norm")};
-    for (char& letter : result.type) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    result.type = lowerCase(result.type);
     if (layer.network.gxm && (result.type == "gaussian" || result.type == "caffe"))
         return Filler{.type = "gaussian", .deviation = result.deviation};
     if (isKnownFiller(result.type)) return result;

@@ -8,14 +8,14 @@
 #include <opscope/base/text.h>
 #include <opscope/ops/control/groups.h>
 #include <opscope/ops/control/parts.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::control {
 namespace {
 
 void requirePosition(const InferContext& context, std::size_t operand) {
     context.requireInteger(operand);
-    if (context.ranked(operand) && provablyDifferent(product(context.dims(operand)), 1))
-        fail(fmt::format("the position must be one integer, but is {}", toString(context.type(operand))));
+    requireOneElement(context, operand, "the position");
 }
 
 /// The place in operand 0 that an operand names, or else the last. `pastEnd` allows the place after the last member.

@@ -7,6 +7,7 @@
 #include <opscope/ops/elementwise/interval.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/movement/assembly.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::elementwise {
 namespace {
@@ -74,12 +75,8 @@ void inferDropout(InferContext& context) {
     context.requireFloat(0);
     if (context.hasInput(1)) context.requireFloat(1);
     if (context.hasInput(2)) context.requireElementType(2, ElementType::Bool);
-    for (const std::size_t k : {1, 2}) {
-        if (context.hasInput(k) && context.ranked(k) && provablyDifferent(product(context.dims(k)), 1)) {
-            fail(fmt::format("{} has the shape {}", k == 1 ? "ratio" : "training_mode", toString(context.dims(k))),
-                 "pass a scalar");
-        }
-    }
+    requireOneElement(context, 1, "ratio");
+    requireOneElement(context, 2, "training_mode");
     const ElementType element = context.elementType(0);
     const ElementType mask = context.version() < kDropoutMaskIsBool ? element : ElementType::Bool;
     inferSameShape(context, element);

@@ -5,6 +5,7 @@
 #include <opscope/ops/elementwise/inference.h>
 #include <opscope/ops/elementwise/interval.h>
 #include <opscope/ops/kernel_context.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::elementwise {
 namespace {
@@ -136,11 +137,8 @@ void inferClip(InferContext& context) {
     context.requireNumber(0);
     inferSameShape(context, context.commonElementType(Operands::all()));
     for (const std::size_t k : {1, 2}) {
-        if (context.hasInput(k) && context.ranked(k) && provablyDifferent(product(context.dims(k)), 1)) {
-            fail(fmt::format("{} has the shape {}, but must be a scalar", k == 1 ? "min" : "max",
-                             toString(context.dims(k))),
-                 "use Max and Min for limits that differ between elements");
-        }
+        requireOneElement(context, k, k == 1 ? "min" : "max",
+                          "use Max and Min for limits that differ between elements");
     }
 }
 

@@ -1,21 +1,9 @@
 #include <cmath>
 
-#include <fmt/core.h>
-
-#include <opscope/base/error.h>
 #include <opscope/ops/indexing/common.h>
 #include <opscope/ops/reduce/term_error.h>
 
 namespace opscope::indexing {
-
-Dim singleValue(const InferContext& context, std::size_t position, std::string_view what) {
-    context.requireNumber(position);
-    if (context.ranked(position) && provablyDifferent(product(context.dims(position)), 1))
-        fail(fmt::format("{} must be one number, but is {}", what, toString(context.type(position))));
-    if (const Tensor known = context.constant(position)) return known.getInt(0);
-    const std::optional<Dims> elements = context.elements(position);
-    return elements ? elements->front() : Dim();
-}
 
 Assembly copyOf(const Tensor& source) {
     Assembly result(source.type(), source.shape());

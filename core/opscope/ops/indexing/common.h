@@ -1,16 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
-#include <opscope/ops/infer_context.h>
 #include <opscope/ops/movement/assembly.h>
 
 namespace opscope::indexing {
-
-/// The one element of an operand, unknown if it is not known yet. Throws if the operand has more or fewer.
-Dim singleValue(const InferContext& context, std::size_t position, std::string_view what);
 
 /// An assembly that starts as a copy of `source`.
 Assembly copyOf(const Tensor& source);

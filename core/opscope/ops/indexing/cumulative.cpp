@@ -1,8 +1,10 @@
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/indexing/common.h>
 #include <opscope/ops/indexing/groups.h>
+#include <opscope/ops/infer_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/reduce/term_error.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::indexing {
 namespace {

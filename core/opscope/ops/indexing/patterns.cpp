@@ -9,8 +9,10 @@
 #include <opscope/ops/expander.h>
 #include <opscope/ops/indexing/common.h>
 #include <opscope/ops/indexing/groups.h>
+#include <opscope/ops/infer_context.h>
 #include <opscope/ops/movement/indices.h>
 #include <opscope/ops/movement/lists.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::indexing {
 namespace {

@@ -12,6 +12,7 @@
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/indexing/common.h>
 #include <opscope/ops/indexing/groups.h>
+#include <opscope/ops/infer_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/movement/indices.h>
 #include <opscope/ops/reduce/term_error.h>

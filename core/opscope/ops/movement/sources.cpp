@@ -1,5 +1,6 @@
 // Ops that make a tensor from attributes, shapes or a few scalars.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -11,6 +12,7 @@
 #include <opscope/ops/movement/assembly.h>
 #include <opscope/ops/movement/groups.h>
 #include <opscope/ops/movement/lists.h>
+#include <opscope/ops/scalars.h>
 
 namespace opscope::movement {
 namespace {
@@ -124,14 +126,12 @@ std::int64_t rangeLength(const Tensor& start, const Tensor& limit, const Tensor&
 }
 
 void inferRange(InferContext& context) {
+    constexpr std::array<std::string_view, 3> kNames{"start", "limit", "delta"};
     const ElementType element = context.commonElementType(Operands::all());
     Dims scalars;
     for (const std::size_t k : {0, 1, 2}) {
         context.requireNumber(k);
-        if (context.ranked(k) && provablyDifferent(product(context.dims(k)), 1)) {
-            fail(fmt::format("operand {} has the shape {}", k, toString(context.dims(k))),
-                 "start, limit and delta must be scalars");
-        }
+        requireOneElement(context, k, kNames.at(k));
         const std::optional<Dims> elements =
             isInteger(element) ? context.elements(k) : elementwise::realSizes(context, k);
         scalars.push_back(elements ? elements->front() : Dim());

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <optional>
 
@@ -8,6 +7,7 @@
 
 #include <opscope/base/error.h>
 #include <opscope/base/text.h>
+#include <opscope/base/words.h>
 #include <opscope/ops/elementwise/interval.h>
 #include <opscope/ops/linear/sum_of_products.h>
 #include <opscope/ops/recurrent/arithmetic.h>
@@ -39,7 +39,7 @@ constexpr std::array<NamedActivation, 11> kActivations{{
 
 /// Exporters differ in how they capitalise the names.
 const NamedActivation& activationNamed(std::string_view name) {
-    const auto sameLetter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+    const auto sameLetter = [](char a, char b) { return lowerCase(a) == lowerCase(b); };
     std::string names;
     for (const NamedActivation& known : kActivations) {
         if (std::equal(name.begin(), name.end(), known.name.begin(), known.name.end(), sameLetter)) return known;

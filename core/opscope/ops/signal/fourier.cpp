@@ -3,15 +3,18 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/core.h>
+
+#include <opscope/base/error.h>
 #include <opscope/base/limits.h>
 #include <opscope/base/parallel.h>
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/kernel_context.h>
 #include <opscope/ops/movement/assembly.h>
 #include <opscope/ops/reduce/lanes.h>
+#include <opscope/ops/scalars.h>
 #include <opscope/ops/signal/fft.h>
 #include <opscope/ops/signal/register.h>
-#include <opscope/ops/signal/scalars.h>
 
 namespace opscope {
 namespace {

@@ -3,10 +3,13 @@
 #include <limits>
 #include <numbers>
 
+#include <fmt/core.h>
+
+#include <opscope/base/error.h>
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/kernel_context.h>
+#include <opscope/ops/scalars.h>
 #include <opscope/ops/signal/register.h>
-#include <opscope/ops/signal/scalars.h>
 
 namespace opscope {
 namespace {

@@ -6,6 +6,7 @@
 #include <opscope/base/text.h>
 #include <opscope/ops/families.h>
 #include <opscope/ops/stablehlo/region_ops.h>
+#include <opscope/ops/stablehlo/tensor_ops.h>
 
 namespace opscope {
 namespace hlo_regions {
@@ -84,14 +85,8 @@ void inferRegion(InferContext& context, std::string_view name, std::span<const E
 }
 
 std::vector<std::size_t> distinctAxes(const Ints& axes, std::size_t rank, std::string_view what) {
-    std::vector<std::size_t> positions;
-    for (const std::int64_t axis : axes) {
-        const auto position = static_cast<std::size_t>(axis);
-        if (position >= rank || std::find(positions.begin(), positions.end(), position) != positions.end())
-            fail(fmt::format("{} must be different axes of a tensor of rank {}, not {}", what, rank, toString(axes)));
-        positions.push_back(position);
-    }
-    return positions;
+    hlo_tensor::requireAxes(axes, rank, what);
+    return {axes.begin(), axes.end()};
 }
 
 }  // namespace hlo_regions

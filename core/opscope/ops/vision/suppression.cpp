@@ -2,9 +2,12 @@
 #include <array>
 #include <limits>
 
+#include <fmt/core.h>
+
+#include <opscope/base/error.h>
 #include <opscope/ops/bound_context.h>
 #include <opscope/ops/kernel_context.h>
-#include <opscope/ops/signal/scalars.h>
+#include <opscope/ops/scalars.h>
 #include <opscope/ops/vision/operands.h>
 #include <opscope/ops/vision/register.h>
 
