@@ -1,4 +1,4 @@
-"""Compares the reference with ONNX Runtime on three ops that its quantisers write and that ONNX has no tests for.
+"""Compares the reference with ONNX Runtime on ops that its quantisers write and that ONNX has no tests for.
 
 quantised_ops.py OPSCOPE
 """
@@ -67,6 +67,16 @@ def attention_cases(folder):
         yield quantised(model, per_channel, folder), x
 
 
+def embedding_cases(folder):
+    for segments in (False, True):
+        x = RANDOM.integers(0, 9, size=(2, 4), dtype=np.int32)
+        kinds, table = (x % 2, normal(2, 8)) if segments else (None, None)
+        operands = ["x", kinds, normal(9, 8), normal(6, 8), table, normal(8), normal(8), np.ones_like(x)]
+        model = model_of("EmbedLayerNormalization", "com.microsoft", x, operands, {"epsilon": 1e-5})
+        model.graph.node[0].output.append("lengths")
+        yield quantised(model, False, folder), x
+
+
 def gather_cases(_):
     def integers(kind, *shape):
         low, high = {TensorProto.INT4: (-8, 8), TensorProto.UINT4: (0, 16), TensorProto.UINT8: (0, 256)}[kind]
@@ -101,7 +111,12 @@ def trouble(program, op, model, x, folder):
 
 def main():
     logging.disable(logging.WARNING)
-    families = {"DynamicQuantizeLSTM": lstm_cases, "QAttention": attention_cases, "GatherBlockQuantized": gather_cases}
+    families = {
+        "DynamicQuantizeLSTM": lstm_cases,
+        "QAttention": attention_cases,
+        "QEmbedLayerNormalization": embedding_cases,
+        "GatherBlockQuantized": gather_cases,
+    }
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

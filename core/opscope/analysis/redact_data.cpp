@@ -46,6 +46,8 @@ const std::vector<Use>& uses() {
         {{"RoiAlign", "SequenceInsert", "TensorScatter"}, {2}, Role::Index},
         {{"RotaryEmbedding"}, {1, 3}, Role::Index},
         {{"EmbedLayerNormalization"}, {0, 1, 8}, Role::Index},
+        {{"QEmbedLayerNormalization"}, {0, 1}, Role::Index},
+        {{"QEmbedLayerNormalization"}, {8, 9, 10, 11, 12}, Role::Scale},
         {{"QuantizeLinear", "DequantizeLinear", "Dropout"}, {1}, Role::Scale},
         {{"QuantizeLinear", "DequantizeLinear"}, {2}, Role::ZeroPoint},
         {{"QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"}, {1, 4, 6}, Role::Scale},

@@ -34,6 +34,8 @@ constexpr Reader kReaders[] = {
     {"EmbedLayerNormalization", 0, Meaning::None, 2},
     {"EmbedLayerNormalization", 1, Meaning::None, 4},
     {"EmbedLayerNormalization", 8, Meaning::None, 3},
+    {"QEmbedLayerNormalization", 0, Meaning::None, 2},
+    {"QEmbedLayerNormalization", 1, Meaning::None, 4},
     {"RotaryEmbedding", 1, Meaning::None, 2},  // The positions of com.microsoft's; then those of ONNX's.
     {"RotaryEmbedding", 3, Meaning::None, 1},
     {"NegativeLogLikelihoodLoss", 1, Meaning::None, 0, 1},

@@ -176,6 +176,31 @@ TEST(GatherBlockQuantized, GathersFourBitNumbersAlongOrAcrossTheBlocks) {
                      f32({2}, {2, 500})));
 }
 
+TEST(QEmbedLayerNormalization, GivesEachTableItsOwnScaleAndZeroPoint) {
+    // The word is (2, 0) and its position (0, 3), so the sum normalises to (-1, 1). Gamma is (1, 2) and beta (10, 20).
+    const std::vector<Datum> y = contrib("QEmbedLayerNormalization", {}, 2)
+                                     .runAll({i32({1, 1}, {0}),
+                                              {},
+                                              bytes({1, 2}, {9, 1}),
+                                              bytes({1, 2}, {2, 3}),
+                                              {},
+                                              bytes({2}, {5, 7}),
+                                              bytes({2}, {5, 6}),
+                                              i32({1, 1}, {1}),
+                                              f32({}, {0.25}),
+                                              f32({}, {3}),
+                                              {},
+                                              f32({}, {0.5}),
+                                              f32({}, {10}),
+                                              bytes({}, {1}),
+                                              bytes({}, {2}),
+                                              {},
+                                              bytes({}, {3}),
+                                              bytes({}, {4})});
+    EXPECT_TRUE(same(y[0].tensor, f32({1, 1, 2}, {9, 22}), 1e-6));
+    EXPECT_TRUE(same(y[1].tensor, i32({1}, {1})));
+}
+
 TEST(QAttention, ProjectsInIntegersAndAttendsInFloats) {
     // The queries' weights are at their zero point, so both keys count alike. The values are 0.25 x + 1.
     std::vector<Datum> operands{bytes({1, 2, 1}, {5, 9}), bytes({1, 3}, {2, 7, 3}),

@@ -73,6 +73,21 @@ void expandEmbed(Expander& e) {
     e.setOutput(2, sum);
 }
 
+// The three tables, gamma and beta are operands 2 to 6. Their scales follow the mask, and then their zero points.
+void expandQuantisedEmbed(Expander& e) {
+    checkAttributes(e);
+    std::vector<ValueId> operands{e.input(0), e.input(1)};
+    for (std::size_t k = 2; k <= 6; ++k) {
+        operands.push_back(e.hasInput(k) ? e.emit("DequantizeLinear",
+                                                  {e.input(k), requiredOperand(e, k + 6, "a scale"), e.input(k + 11)})
+                                         : ValueId());
+    }
+    operands.push_back(e.input(7));
+    const std::vector<ValueId> results = e.emitMany("com.microsoft::EmbedLayerNormalization", std::move(operands),
+                                                    {{"epsilon", e.attribute("epsilon")}}, e.wantsOutput(1) ? 2 : 1);
+    for (std::size_t i = 0; i < results.size(); ++i) e.setOutput(i, results[i]);
+}
+
 }  // namespace
 
 void registerNorms(OpRegistry& ops) {
@@ -81,6 +96,7 @@ void registerNorms(OpRegistry& ops) {
     define(ops, "SkipLayerNormalization", norm, {3, 5}, {1, 4}, expandSkip, epsilon);
     define(ops, "SkipSimplifiedLayerNormalization", norm, {3, 4}, {1, 4}, expandSkipSimplified, epsilon);
     define(ops, "EmbedLayerNormalization", norm, {1, 9}, {1, 3}, expandEmbed, epsilon);
+    define(ops, "QEmbedLayerNormalization", norm, {1, 18}, {1, 2}, expandQuantisedEmbed, epsilon);
     // ONNX Runtime writes this one in the default domain.
     ops.add({.name = "SimplifiedLayerNormalization",
              .category = norm,
