@@ -168,6 +168,11 @@ TEST(Pad, FillsInEachMode) {
     EXPECT_EQ(Op{"Pad"}.infer({typed("n"), fixed({1, 2})}), "float32[n+3]");
 }
 
+TEST(Pad, RefusesASizeThatWouldOverflow) {
+    const auto infer = [] { Op{"Pad"}.infer({typed("9223372036854775807"), fixed({5, 0})}); };
+    EXPECT_TRUE(contains(errorOf(infer).cause, "cannot be padded by 5 and 0"));
+}
+
 TEST(Pad, MovesErrorBoundsButNotItsFill) {
     Datum x = f32({1}, {5});
     x.bound = Tensor::filled(Float64, {1}, 0.5);

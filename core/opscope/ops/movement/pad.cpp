@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -31,7 +32,8 @@ Mode modeOf(const OpContext& context) {
 // Negative pads crop, and they do so first: the other end is filled from what remains.
 void checkPads(Mode mode, std::size_t axis, std::int64_t size, std::int64_t before, std::int64_t after) {
     const auto tooLarge = [](std::int64_t pad) { return pad > limits::kElements || pad < -limits::kElements; };
-    if (tooLarge(before) || tooLarge(after) || size + before + after < 0) {
+    const bool mayOverflow = size > std::numeric_limits<std::int64_t>::max() - 2 * limits::kElements;
+    if (mayOverflow || tooLarge(before) || tooLarge(after) || size + before + after < 0) {
         fail(fmt::format("axis {} of size {} cannot be padded by {} and {}", axis, size, before, after));
     }
     const std::int64_t kept = size + std::min<std::int64_t>(before, 0) + std::min<std::int64_t>(after, 0);
